@@ -1,0 +1,4 @@
+from benchside.cli.main import main
+
+if __name__ == "__main__":
+    main()

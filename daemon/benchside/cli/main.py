@@ -1,0 +1,28 @@
+"""The `benchside` command."""
+
+import sys
+
+import click
+
+from benchside.cli import commands
+from benchside.cli.group import ModuleGroup
+from benchside.streams import BenchsideError
+
+
+@click.group(
+    cls=ModuleGroup,
+    package=commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="benchside")
+def benchside() -> None:
+    """Record lab instruments, analyze their data live, and write it all to HDF5."""
+
+
+def main() -> None:
+    try:
+        benchside(prog_name="benchside")
+    except BenchsideError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}." if error.filename else str(error))

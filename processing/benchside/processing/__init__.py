@@ -1,0 +1,1 @@
+"""Stages, the mathematics behind them, and the runner that drives them."""

@@ -1,0 +1,1 @@
+"""Simulated instruments. They write real files or bytes, and know their ground truth."""
