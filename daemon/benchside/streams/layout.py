@@ -141,7 +141,9 @@ class Layout:
 
     def _check_axes(self, name: str, shape: tuple[int, ...], axes: tuple[str, ...]) -> None:
         if axes and len(axes) != len(shape):
-            raise BenchsideError(f'"{name}" has {len(shape)} dimensions but names {len(axes)} axes.')
+            raise BenchsideError(
+                f'"{name}" has {len(shape)} dimensions but names {len(axes)} axes.'
+            )
         for size, axis in zip(shape, axes, strict=False):
             if axis and (axis not in self.constants or self.constants[axis].value.shape != (size,)):
                 raise BenchsideError(f'"{name}" needs a constant "{axis}" of {size} values.')

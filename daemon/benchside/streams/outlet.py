@@ -30,7 +30,11 @@ class Outlet(ABC):
     """
 
     def __init__(
-        self, *, source: bool = True, clock: Clock | None = None, stop: threading.Event | None = None
+        self,
+        *,
+        source: bool = True,
+        clock: Clock | None = None,
+        stop: threading.Event | None = None,
     ) -> None:
         self.source = source
         self.clock = clock or Clock()
