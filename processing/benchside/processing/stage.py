@@ -88,7 +88,7 @@ class Transform(Stage[StageSettingsT], ABC):
     """A stage whose rows are final at once."""
 
     stateless: ClassVar[bool] = False
-    """Whether each row in gives one row out, whatever came before. Then a restart needs no replay."""
+    """Whether each row gives one row, whatever came before. A restart then needs no replay."""
 
     @abstractmethod
     def open(self, layout: Layout) -> Layout:
