@@ -1,0 +1,1 @@
+"""Features and quality measures of microscope images of stained tissue."""
