@@ -1,0 +1,1 @@
+"""A subject making vergence movements, and the two kinds of ADC that sample the tracker."""
