@@ -1,0 +1,1 @@
+"""General processing of sampled signals: filters, onsets and trials."""

@@ -1,0 +1,1 @@
+"""Vergence eye movements: calibration, trials, and the transient and sustained components."""
