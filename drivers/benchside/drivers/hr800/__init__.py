@@ -1,0 +1,1 @@
+"""The Horiba LabRAM HR800, through the text files that LabSpec exports."""

@@ -1,0 +1,170 @@
+"""LabSpec's text export, from bytes to blocks, in pieces of any size."""
+
+import codecs
+import re
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from benchside.drivers.folder import Unfinished
+from benchside.drivers.hr800.header import KINDS, describe, is_picture, may_be_picture, parse_header
+from benchside.drivers.hr800.numbers import parse_rows
+from benchside.streams import Array, BenchsideError, Block, Layout
+
+MAX_CHANNELS = 500_000
+MAX_LINE_BYTES = 16 * MAX_CHANNELS
+MAX_HEADER_LINES = 10_000
+WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
+
+
+class Line(NamedTuple):
+    number: int
+    text: bytes
+
+
+class Parser:
+    """`feed` and `finish` give the spectra that are complete so far, which `layout` describes."""
+
+    def __init__(self, name: str, *, allow_pictures: bool = False) -> None:
+        self.name = name
+        self.layout: Layout | None = None
+        self.coordinates: int | None = None  # How many columns hold them.
+        self.doubt = ""
+        self._allow_pictures = allow_pictures
+        self._header: list[bytes] = []
+        self._lines: list[Line] = []  # Of the body, not parsed yet.
+        self._line_count = 0
+        self._rest = b""  # The start of a line whose end has not come.
+        self._decimal_mark = b""
+        self._rows = 0
+
+    def feed(self, data: bytes) -> list[Block]:
+        if (zero := data.find(b"\0")) >= 0:
+            self._refuse_zeros(self._rest + data[:zero], data[zero:])
+        data = self._rest + data
+        # A CR at the very end may be the first half of a CRLF.
+        end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        self._add_lines(data[:end])
+        self._rest = data[end:]
+        if len(self._rest) > MAX_LINE_BYTES:
+            self._fail(self._line_count + 1, f"longer than {MAX_LINE_BYTES:,} bytes. {WAY_OUT}")
+        return self._parse(finished=False)
+
+    def finish(self) -> list[Block]:
+        if self._rest[-1:].strip():
+            self.doubt = "its last line has no end, so its last number may be cut short"
+        self._add_lines(self._rest)
+        blocks = self._parse(finished=True)
+        if not self._rows:
+            if not self._line_count:
+                raise Unfinished(f"{self.name} is empty. Export it again.")
+            self._fail(self._line_count, "ends before any spectrum. Was it cut short?", Unfinished)
+        return blocks
+
+    def _add_lines(self, data: bytes) -> None:
+        if not self._line_count:
+            data = data.removeprefix(codecs.BOM_UTF8)
+        for text in data.splitlines():
+            self._line_count += 1
+            if text.startswith(b"#") and self.coordinates is None:
+                self._header.append(text)
+            elif text and not text.isspace():
+                if self.coordinates is None:
+                    self.coordinates = len(text) - len(text.lstrip(b"\t"))
+                self._lines.append(Line(self._line_count, self._with_points(text)))
+        if len(self._header) > MAX_HEADER_LINES:
+            self._fail(self._line_count, f"over {MAX_HEADER_LINES:,} lines of header. {WAY_OUT}")
+
+    def _with_points(self, text: bytes) -> bytes:
+        """Commas become points, unless the file has both: then 1,234 could mean two things."""
+        if not self._decimal_mark and (mark := re.search(rb"[.,]", text)):
+            self._decimal_mark = mark[0]
+        if self._decimal_mark == b"," and b"." in text:
+            self._fail(self._line_count, f"numbers with both commas and points. {WAY_OUT}")
+        return text.replace(b",", b".") if self._decimal_mark == b"," else text
+
+    def _parse(self, *, finished: bool) -> list[Block]:
+        if not self._lines:
+            return []
+        if not self.coordinates:
+            return self._parse_single(finished=finished)
+        if self.layout is None:
+            self.layout = self._parse_axis(self.coordinates, finished=finished)
+        if self.layout is None or not self._lines:
+            return []
+        intensity, *names = self.layout.fields
+        lines, self._lines = self._lines, []
+        places, spectra = self._numbers(lines, len(names), self.layout.fields[intensity].shape[0])
+        self._rows += len(lines)
+        return [Block({intensity: spectra, **dict(zip(names, places.T, strict=True))})]
+
+    def _parse_single(self, *, finished: bool) -> list[Block]:
+        """One spectrum runs down the file, so it is parsed at the end."""
+        self._numbers(self._lines[:1], 1, 1)
+        if len(self._lines) > MAX_CHANNELS:
+            self._fail(self._line_count, f"a spectrum may have at most {MAX_CHANNELS:,} channels.")
+        if not finished or len(self._lines) < 2:
+            return []
+        axis, intensity = self._numbers(self._lines, 1, 1)
+        self._check_axis(axis[:, 0], self._lines[int(np.isnan(axis).argmax())])
+        self.layout, self._rows = describe(parse_header(self._header), axis[:, 0], 0), 1
+        return [Block(intensity=intensity.T)]
+
+    def _parse_axis(self, coordinates: int, *, finished: bool) -> Layout | None:
+        first, *rows = self._lines[:3]
+        if coordinates >= len(KINDS):
+            self._fail(first.number, f"starts with {coordinates} tabs, not 0 to 3. {WAY_OUT}")
+        axis = self._numbers([first], len(first.text.split()), 0)[0][0]
+        self._check_axis(axis, first)
+        header = parse_header(self._header)
+        if coordinates == 1 and not self._allow_pictures and may_be_picture(header, axis):
+            if len(rows) < 2 and not finished:
+                return None
+            if rows and is_picture(header, axis, self._numbers(rows, 1, len(axis))[0][:, 0]):
+                self._fail(
+                    first.number,
+                    "this is an exported picture (a video or band image), not spectra. "
+                    "If it does hold spectra, set allow_pictures = true.",
+                )
+        del self._lines[0]
+        return describe(header, axis, coordinates)
+
+    def _check_axis(self, axis: Array, line: Line) -> None:
+        if np.isnan(axis).any() or axis.min() == axis.max():
+            self._fail(line.number, f"this is not a spectral axis. {WAY_OUT}", Unfinished)
+
+    def _numbers(self, lines: list[Line], leading: int, channels: int) -> tuple[Array, Array]:
+        try:
+            return parse_rows([line.text for line in lines], leading, channels)
+        except ValueError:
+            if len(lines) == 1:
+                self._refuse_line(lines[0], leading, channels)
+        half = len(lines) // 2
+        self._numbers(lines[:half], leading, channels)
+        self._numbers(lines[half:], leading, channels)
+        raise AssertionError("One of the halves holds the bad line.")
+
+    def _refuse_line(self, line: Line, leading: int, channels: int) -> NoReturn:
+        error = Unfinished if line.number == self._line_count else BenchsideError
+        words = line.text.split()
+        for word in words:
+            try:
+                parse_rows([word], 0, 1)
+            except ValueError:
+                shown = ascii(word[:30].decode("latin-1"))
+                self._fail(line.number, f"{shown} is not a number. {WAY_OUT}", error)
+        hint = "Was the export cut short?" if len(words) < leading + channels else WAY_OUT
+        if self.coordinates:
+            found = f"{max(0, len(words) - leading)} values, but the spectral axis has {channels}"
+        else:
+            found = f"a single spectrum has 2 columns with a tab between them, not {len(words)}"
+        self._fail(line.number, f"{found}. {hint}", error)
+
+    def _refuse_zeros(self, before: bytes, after: bytes) -> NoReturn:
+        number = self._line_count + len((before + b"\0").splitlines())
+        if after[:64].strip(b"\0"):
+            self._fail(number, f"binary data or UTF-16, not LabSpec's text. {WAY_OUT}")
+        self._fail(number, "zero bytes in place of text. Was the export cut short?", Unfinished)
+
+    def _fail(self, line: int, cause: str, error: type[Exception] = BenchsideError) -> NoReturn:
+        raise error(f"{self.name}, line {line}: {cause}")
