@@ -129,8 +129,9 @@ class Layout:
             check_name(name, "field")
         if twice := self.fields.keys() & self.constants.keys():
             raise BenchsideError(f'"{min(twice)}" names both a field and a constant.')
-        if reserved := RESERVED_ATTRIBUTES & self.attributes.keys():
-            raise BenchsideError(f'The attribute name "{min(reserved)}" is reserved.')
+        for key in self.attributes:
+            if key in RESERVED_ATTRIBUTES or not (key and str(key).isprintable()):
+                raise BenchsideError(f"{key!r} cannot name an attribute. Choose another name.")
         shapes = {name: (c.shape, c.axes) for name, c in self.fields.items()}
         shapes |= {name: (c.value.shape, c.axes) for name, c in self.constants.items()}
         for name, (shape, axes) in shapes.items():

@@ -86,6 +86,7 @@ class Outlet(ABC):
     ) -> None:
         if self.layout is None:
             raise BenchsideError("No segment is open, so there is none to close.")
+        self.layout.with_attributes(**(attributes or {}))  # Checks their names.
         self._write(Close(status, reason, attributes or {}), remember)
         self.layout = None
 

@@ -1,0 +1,18 @@
+"""Where a daemon keeps its own files: in a hidden folder beside the runs, on the same disk."""
+
+from pathlib import Path
+
+RUNS_FOLDER = "runs"
+
+
+class Folders:
+    def __init__(self, runs: Path) -> None:
+        self.runs = runs
+        self.damaged = runs / "damaged"
+        self.state = runs / ".benchside"
+        self.journals = self.state / "journals"
+        self.ledger = self.state / "ledger.log"
+        self.address = self.state / "hub.json"
+
+    def journal(self, run: int) -> Path:
+        return self.journals / str(run)

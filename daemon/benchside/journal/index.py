@@ -1,0 +1,163 @@
+"""What one stream's journal file holds and where, and reading rows back from it."""
+
+import bisect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchside.journal import records
+from benchside.journal.records import Kind, Record
+from benchside.streams import Block, Close, End, Event, Layout, Open
+from benchside.streams.outlet import BLOCK_BYTES
+
+# The index stays small however small the records are, at the cost of reading this much too much.
+_SPACING_BYTES = 32 * 2**10
+
+
+def read_bytes(path: Path, start: int, stop: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(stop - start)
+
+
+class Position(NamedTuple):
+    """A boundary between records, with the rows of its segment before it and their last time."""
+
+    offset: int
+    row: int
+    time_ns: int
+
+
+class SegmentIndex:
+    def __init__(self, path: Path, layout: Layout, start: int, first_rows: int) -> None:
+        self.path = path
+        self.layout = layout
+        self.start = start  # The offset of its Open record.
+        self.close: Close | None = None
+        self.rows = 0
+        self.last_time_ns = 0
+        self._stop = first_rows
+        self._positions = [Position(first_rows, 0, 0)]
+        self._last_read = self._positions[0]
+
+    def add_rows(self, record: Record, stop: int) -> None:
+        self.rows += record.rows
+        self.last_time_ns, self._stop = record.time_ns, stop
+        if stop - self._positions[-1].offset >= _SPACING_BYTES:
+            self._positions.append(Position(stop, self.rows, record.time_ns))
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+        """Rows `start` to `stop`, a few megabytes at a time."""
+        stop = self.rows if stop is None else min(stop, self.rows)
+        while start < stop:
+            first = self._positions[bisect.bisect(self._positions, start, key=lambda p: p.row) - 1]
+            if first.row < self._last_read.row <= start:
+                first = self._last_read
+            block = self._read(first, stop)
+            if first.row < start or first.row + block.rows > stop:
+                block = block.take(slice(start - first.row, stop - first.row))
+            start += block.rows
+            yield block
+
+    def row_at(self, time_ns: int) -> int:
+        """The first row whose time is `time_ns` or later."""
+        later = bisect.bisect_left(self._positions, time_ns, lo=1, key=lambda p: p.time_ns)
+        row = self._positions[later - 1].row
+        stop = self._positions[later].row if later < len(self._positions) else self.rows
+        return row + sum(int(np.searchsorted(b["time"], time_ns)) for b in self.blocks(row, stop))
+
+    def _read(self, first: Position, stop_row: int) -> Block:
+        last = min(
+            bisect.bisect_left(self._positions, stop_row, key=lambda p: p.row),
+            bisect.bisect_left(self._positions, first.offset + BLOCK_BYTES, key=lambda p: p.offset),
+        )
+        stop = self._positions[last].offset if last < len(self._positions) else self._stop
+        data = read_bytes(self.path, first.offset, stop)
+        found = [record for record in records.split(data) if record.kind == Kind.BLOCK]
+        if len(data) < stop - first.offset or not found:
+            raise records.DamagedRecord(f"{self.path} is shorter than it was.")
+        block = records.decode_rows(self.layout, found)
+        self._last_read = Position(stop, first.row + block.rows, found[-1].time_ns)
+        return block
+
+
+class StreamIndex:
+    """Built from the records' heads alone, so that opening a large journal is quick.
+
+    `await_size(size, seconds)` is for a stream that is still being written. It waits at most so
+    long for the file to grow past `size`, and returns how much of it has been acknowledged.
+    """
+
+    def __init__(self, path: Path, await_size: Callable[[int, float], int] | None = None) -> None:
+        self.path = path
+        self.size = 0
+        self.segments: list[SegmentIndex] = []
+        self.events: list[Event] = []
+        self.memos: dict[str, Any] = {}
+        self.sequences: dict[int, int] = {}  # The last one of each writer.
+        self.ended = False
+        self._boundaries = [0]
+        self._await_size = await_size
+        if await_size is None and path.exists():
+            self._scan(path.stat().st_size)
+
+    @property
+    def rows(self) -> int:
+        return sum(segment.rows for segment in self.segments)
+
+    @property
+    def open_segment(self) -> SegmentIndex | None:
+        return self.segments[-1] if self.segments and self.segments[-1].close is None else None
+
+    def wait(self, seconds: float) -> bool:
+        """Takes in what is new, waiting so long for it. Returns False if nothing more can come."""
+        if self.ended or self._await_size is None:
+            return False
+        self._scan(self._await_size(self.size, seconds))
+        return True
+
+    def boundary(self, start: int, most_bytes: int) -> int:
+        """Where whole records from `start` end: within `most_bytes`, or else as soon as known."""
+        if self.size - start <= most_bytes:
+            return self.size
+        within = bisect.bisect(self._boundaries, start + most_bytes) - 1
+        chosen = max(within, bisect.bisect(self._boundaries, start))
+        return self._boundaries[chosen] if chosen < len(self._boundaries) else self.size
+
+    def add(self, record: Record) -> None:
+        start, self.size = self.size, self.size + record.size
+        if self.size - self._boundaries[-1] >= _SPACING_BYTES:
+            self._boundaries.append(self.size)
+        if record.writer:
+            self.sequences[record.writer] = record.sequence
+        if "remember" in record.meta:
+            self.memos.update(record.meta["remember"])
+        if record.kind == Kind.BLOCK:
+            self.segments[-1].add_rows(record, self.size)
+            return
+        match message := records.decode(record):
+            case Open(layout):
+                self.segments.append(SegmentIndex(self.path, layout, start, self.size))
+            case Close():
+                self.segments[-1].close = message
+            case Event():
+                self.events.append(message)
+            case End():
+                self.ended = True
+
+    def _scan(self, stop: int) -> None:
+        """Adds the whole records up to `stop`. A torn one at the end is left out."""
+        needed = records.PREFIX_BYTES
+        while self.size + needed <= stop:
+            wanted = min(stop, self.size + max(needed, 2 * _SPACING_BYTES))
+            chunk, at = memoryview(read_bytes(self.path, self.size, wanted)), 0
+            if len(chunk) < needed:
+                raise records.DamagedRecord(f"{self.path} is shorter than it was.")
+            while at + (needed := records.head_bytes(chunk, at)) <= len(chunk):
+                record = records.peek(chunk, at)
+                if self.size + record.size > stop:
+                    return
+                self.add(record)
+                at += record.size

@@ -1,0 +1,248 @@
+"""Records: messages as bytes. They are the same on the wire and in the journal."""
+
+import json
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeAlias
+
+import msgpack
+import numpy as np
+from isal.isal_zlib import crc32
+
+from benchside.streams import (
+    TEXT,
+    BenchsideError,
+    Block,
+    Close,
+    Column,
+    Constant,
+    End,
+    Event,
+    Layout,
+    Message,
+    Open,
+    Status,
+)
+from benchside.streams.outlet import Memo
+
+VERSION = 1
+MAGIC = b"\x89BSJ"
+MAX_RECORD_BYTES = 2**30
+
+Buffer: TypeAlias = bytes | bytearray | memoryview
+
+# The checksum covers all that follows it: the head, the msgpack part and the raw buffers.
+_CHECK = struct.Struct("<4sI")  # magic, CRC-32
+_HEAD = struct.Struct(
+    "<HHIIIQQq"
+)  # version, kind, meta and data size, rows, writer, sequence, time
+_PREFIX = struct.Struct(_CHECK.format + _HEAD.format[1:])
+PREFIX_BYTES = _PREFIX.size
+
+
+class DamagedRecord(BenchsideError):
+    pass
+
+
+class Kind(IntEnum):
+    OPEN = 1
+    BLOCK = 2
+    CLOSE = 3
+    END = 4
+    EVENT = 5
+    MEMO = 6  # Nothing but entries for the ledger.
+
+
+class Record(NamedTuple):
+    kind: int
+    rows: int
+    writer: int
+    sequence: int
+    time_ns: int  # Of the last row, if rows have a time.
+    meta: dict[str, Any]
+    data: memoryview
+    raw: memoryview
+    size: int
+
+
+def pack(value: Any) -> bytes:
+    # File names that are not valid Unicode must come back unchanged, to be found in the ledger.
+    packed: bytes = msgpack.packb(value, unicode_errors="surrogatepass")
+    return packed
+
+
+def unpack(packed: Buffer) -> Any:
+    return msgpack.unpackb(packed, unicode_errors="surrogatepass")
+
+
+def frame(
+    kind: Kind,
+    meta: dict[str, Any],
+    buffers: Sequence[Any] = (),
+    *,
+    rows: int = 0,
+    time_ns: int = 0,
+    writer: int = 0,
+    sequence: int = 0,
+) -> bytes:
+    packed = pack(meta) if meta else b""
+    data_bytes = sum(buffer.nbytes for buffer in buffers)
+    head = _HEAD.pack(VERSION, kind, len(packed), data_bytes, rows, writer, sequence, time_ns)
+    checksum = crc32(packed, crc32(head))
+    for buffer in buffers:
+        checksum = crc32(buffer, checksum)
+    return b"".join([_CHECK.pack(MAGIC, checksum), head, packed, *buffers])
+
+
+def encode(message: Message, remember: Memo = None, *, writer: int = 0, sequence: int = 0) -> bytes:
+    """A block's fields must be in the layout's order and types."""
+    meta: dict[str, Any] = {"remember": dict(remember)} if remember else {}
+    buffers: list[Any] = []
+    rows = time_ns = 0
+    match message:
+        case Block():
+            kind, rows = Kind.BLOCK, message.rows
+            for name, values in message.items():
+                if values.dtype == object:
+                    meta.setdefault("text", {})[name] = values.tolist()
+                else:
+                    buffers.append(np.ascontiguousarray(values))
+            if rows and "time" in message and message["time"].dtype == np.int64:
+                time_ns = int(message["time"].flat[-1])
+        case Open(layout):
+            kind, meta["layout"] = Kind.OPEN, _plain_layout(layout)
+        case Close(status, reason, attributes):
+            kind, meta["close"] = Kind.CLOSE, [status.value, reason, _json(attributes)]
+        case Event():
+            kind, meta["event"] = Kind.EVENT, astuple(message)
+        case End():
+            kind = Kind.END
+    return frame(kind, meta, buffers, rows=rows, time_ns=time_ns, writer=writer, sequence=sequence)
+
+
+def head_bytes(buffer: Buffer, at: int = 0) -> int:
+    """How much of the record at `at` is needed to `peek` at it."""
+    if len(buffer) - at < PREFIX_BYTES:
+        return PREFIX_BYTES
+    meta_bytes: int = _PREFIX.unpack_from(buffer, at)[4]
+    return PREFIX_BYTES + meta_bytes
+
+
+def record_bytes(prefix: Buffer) -> int:
+    """The size of the record that starts with `prefix`."""
+    data_bytes: int = _PREFIX.unpack_from(prefix)[5]
+    return head_bytes(prefix) + data_bytes
+
+
+def peek(buffer: memoryview, at: int = 0, *, verify: bool = False) -> Record:
+    """The record at `at`. Unless it is to be verified, its raw buffers may be cut short."""
+    try:
+        magic, checksum, version, kind, meta_bytes, data_bytes, *rest = _PREFIX.unpack_from(
+            buffer, at
+        )
+        data_at = PREFIX_BYTES + meta_bytes
+        size = data_at + data_bytes
+        raw = buffer[at : at + size]
+        if magic != MAGIC or (verify and crc32(raw[_CHECK.size :]) != checksum):
+            raise ValueError("its checksum is wrong")
+        meta = unpack(raw[PREFIX_BYTES:data_at]) if meta_bytes else {}
+    except (ValueError, struct.error) as error:
+        raise DamagedRecord(f"A record is damaged: {error}.") from None
+    if verify and version != VERSION:
+        raise BenchsideError(f"A record has format {version}, not {VERSION}. Upgrade Benchside.")
+    rows, writer, sequence, time_ns = rest
+    return Record(kind, rows, writer, sequence, time_ns, meta, raw[data_at:], raw, size)
+
+
+def split(buffer: Buffer) -> Iterator[Record]:
+    """The whole, verified records that `buffer` consists of."""
+    view, at = memoryview(buffer), 0
+    while at < len(view):
+        record = peek(view, at, verify=True)
+        yield record
+        at += record.size
+
+
+def decode(record: Record) -> Open | Close | End | Event | None:
+    """The message in any record but a block, whose rows `decode_rows` gives."""
+    match record.kind:
+        case Kind.OPEN:
+            return Open(_layout(record.meta["layout"]))
+        case Kind.CLOSE:
+            status, reason, attributes = record.meta["close"]
+            return Close(Status(status), str(reason), dict(json.loads(attributes)))
+        case Kind.EVENT:
+            time_ns, level, kind, text = record.meta["event"]
+            return Event(int(time_ns), level, str(kind), str(text))
+        case Kind.END:
+            return End()
+    return None
+
+
+def decode_rows(layout: Layout, records: Sequence[Record]) -> Block:
+    """The rows of block records as one block, in fresh, aligned and writable arrays."""
+    fields, before = {}, 0
+    for name, column in layout.fields.items():
+        if column.dtype == TEXT:
+            fields[name] = np.array([v for r in records for v in r.meta["text"][name]], object)
+            continue
+        after = before + column.row_bytes
+        data = bytearray().join([r.data[r.rows * before : r.rows * after] for r in records])
+        fields[name] = np.frombuffer(data, column.array_dtype).reshape(-1, *column.shape)
+        before = after
+    return Block(fields)
+
+
+def fits(layout: Layout, record: Record) -> bool:
+    """Whether a block record holds what `layout` describes."""
+    text, data_bytes = record.meta.get("text", {}), 0
+    for name, column in layout.fields.items():
+        if column.dtype != TEXT:
+            data_bytes += column.row_bytes * record.rows
+        elif [type(value) for value in text.get(name, ())] != [str] * record.rows:
+            return False
+    return data_bytes == len(record.data)
+
+
+def _json(attributes: Any) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        raise BenchsideError(f"An attribute cannot hold a {type(value).__name__}. Give text.")
+
+    return json.dumps(dict(attributes), default=plain)
+
+
+def _plain_layout(layout: Layout) -> dict[str, Any]:
+    constants = {}
+    for name, c in layout.constants.items():
+        if c.value.dtype == object:
+            dtype, values = TEXT, [str(value) for value in c.value.flat]
+            constants[name] = [dtype, c.value.shape, values, c.unit, c.axes, c.description]
+        else:
+            dtype = Column(c.value.dtype.name).dtype
+            data = c.value.astype(dtype).tobytes()
+            constants[name] = [dtype, c.value.shape, data, c.unit, c.axes, c.description]
+    return {
+        "fields": {name: asdict(column) for name, column in layout.fields.items()},
+        "constants": constants,
+        "attributes": _json(layout.attributes),
+        "signal": layout.signal,
+        "continuous": layout.continuous,
+    }
+
+
+def _layout(plain: dict[str, Any]) -> Layout:
+    constants = {}
+    for name, (dtype, shape, data, *described) in plain["constants"].items():
+        values = np.array(data, object) if dtype == TEXT else np.frombuffer(data, dtype).copy()
+        constants[name] = Constant(values.reshape(shape), *described)
+    return Layout(
+        {name: Column(**column) for name, column in plain["fields"].items()},
+        constants,
+        json.loads(plain["attributes"]),
+        plain["signal"],
+        plain["continuous"],
+    )

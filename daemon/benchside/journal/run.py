@@ -1,0 +1,67 @@
+"""One run's journal: a folder with what is known of the run, and a file for each stream."""
+
+import uuid
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from benchside.journal.plan import Plan
+from benchside.streams.files import sync_folder, whole_file
+
+
+class RunInfo(BaseModel):
+    format: int = 1
+    number: int = Field(default=0, description="Orders the runs of one recording folder.")
+    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    plan: Plan
+    name: str = Field(default="", description="As someone gave it; empty if nobody did.")
+    metadata: dict[str, str] = Field(default_factory=dict)
+    started_ns: int
+    ended_ns: int = 0
+    end_reason: str = ""
+    paused: bool = False
+    request: int = Field(
+        default=0, description="The request that began it, so that a repeat is dropped."
+    )
+    session: int = Field(
+        default=0, description="The start of the daemon that last took charge of it."
+    )
+    recovered: bool = Field(
+        default=False, description="Whether an earlier daemon left it unfinished."
+    )
+    sealed: bool = False
+
+
+class Journal:
+    def __init__(self, folder: Path, info: RunInfo) -> None:
+        self.folder = folder
+        self.info = info
+
+    @classmethod
+    def create(cls, folder: Path, info: RunInfo) -> "Journal":
+        folder.mkdir(parents=True, exist_ok=True)
+        journal = cls(folder, info)
+        journal.save()
+        sync_folder(folder.parent)
+        return journal
+
+    @classmethod
+    def load(cls, folder: Path) -> "Journal":
+        return cls(folder, RunInfo.model_validate_json((folder / "run.json").read_bytes()))
+
+    def save(self) -> None:
+        with whole_file(self.folder / "run.json", replace=True) as partial:
+            partial.write_text(self.info.model_dump_json(), encoding="utf-8")
+
+    def path(self, stream: str) -> Path:
+        # The prefix keeps names such as "aux" from meaning a device on Windows.
+        return self.folder / f"stream.{stream}.log"
+
+    def streams(self) -> list[str]:
+        """Those that have a file: sources first, then stages in the order of the plan."""
+        found = {path.name.split(".")[1] for path in self.folder.glob("stream.*.log")}
+        stages = self.info.plan.stages
+        return sorted(found - stages.keys()) + [name for name in stages if name in found]
+
+    def sources(self) -> list[str]:
+        return [name for name in self.streams() if name not in self.info.plan.stages]

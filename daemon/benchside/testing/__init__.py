@@ -1,0 +1,5 @@
+"""Help for testing drivers and stages, a plug-in's too. Needs pytest."""
+
+from benchside.testing.stages import StageConformance, assert_same, run_stage
+
+__all__ = ["StageConformance", "assert_same", "run_stage"]
