@@ -1,0 +1,1 @@
+"""Fuzzy c-means and k-means, for several numbers of clusters at once."""

@@ -1,0 +1,154 @@
+"""Fuzzy c-means (Bezdek), and k-means, which is its limit as the fuzziness falls to 1."""
+
+from typing import Self
+
+import numpy as np
+
+from benchside.processing.compiled import compiled
+from benchside.streams import Array
+
+MAX_ROUNDS = 300
+# How far the centres may still move in a round, relative to the spread of the points.
+TOLERANCE = 1e-7
+TRIAL_TOLERANCE = 1e-3
+TRIAL_VALUES = 20_000
+MIN_TRIAL_ROWS = 500
+
+
+class FuzzyCMeans:
+    """Tries `n_init` seeded starts on a sample of the rows, and finishes the best on all of them.
+
+    Clusters are ordered by size, the largest first. `init` gives the starting centres instead.
+    """
+
+    def __init__(
+        self, n_clusters: int, m: float = 2.0, n_init: int = 10, init: Array | None = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.m = float(m)
+        self.n_init = n_init
+        self.init = init
+
+    def fit(self, rows: Array) -> Self:
+        points = _by_channel(rows)
+        spread = float(points.var(axis=1).sum())
+        centres = self._best_start(rows, spread) if self.init is None else self.init.astype(float)
+        membership, self.inertia_ = self._iterate(points, centres, TOLERANCE**2 * spread)
+        labels = membership.argmax(axis=0)
+        sizes = np.bincount(labels, minlength=self.n_clusters)
+        first_rows = (labels == np.arange(self.n_clusters)[:, None]).argmax(axis=1)
+        order = np.lexsort((first_rows, -sizes))
+        self.cluster_centers_, self.membership_ = centres[order], membership[order].T
+        self.labels_ = np.argsort(order)[labels]
+        return self
+
+    def predict_proba(self, rows: Array) -> Array:
+        """Each row's membership of each cluster."""
+        return self._iterate(_by_channel(rows), self.cluster_centers_.copy(), np.inf)[0].T
+
+    def predict(self, rows: Array) -> Array:
+        return np.asarray(self.predict_proba(rows).argmax(axis=1))
+
+    def _best_start(self, rows: Array, spread: float) -> Array:
+        rng = np.random.default_rng(0)
+        sample = rows[sample_of(len(rows), max(MIN_TRIAL_ROWS, TRIAL_VALUES // rows.shape[1]))]
+        points = _by_channel(sample)
+        best, lowest = np.empty(0), np.inf
+        for _ in range(self.n_init):
+            centres = _spread_out(points, self.n_clusters, rng)
+            _, inertia = self._iterate(points, centres, TRIAL_TOLERANCE**2 * spread)
+            # Starts that reach the same optimum must not be told apart by rounding.
+            if inertia < lowest * (1 - 1e-4):
+                best, lowest = centres, inertia
+        return best
+
+    def _iterate(self, points: Array, centres: Array, still: float) -> tuple[Array, float]:
+        membership = np.empty((self.n_clusters, points.shape[1]))
+        weights, scratch = np.empty_like(membership), np.empty((2, points.shape[1]))
+        return membership, _rounds(points, centres, self.m, still, membership, weights, scratch)
+
+
+class KMeans(FuzzyCMeans):
+    """Lloyd's algorithm: every membership is 0 or 1."""
+
+    def __init__(self, n_clusters: int, n_init: int = 10, init: Array | None = None) -> None:
+        super().__init__(n_clusters, 1.0, n_init, init)
+
+
+def sample_of(rows: int, most: int) -> Array:
+    """At most `most` row numbers, rising. Random, since a stride could fall in step with a scan."""
+    return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
+
+
+def _by_channel(rows: Array) -> Array:
+    """Channels by points, so that the inner loops run along the points and vectorize."""
+    return np.array(rows.T, dtype=float, order="C")
+
+
+def _spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """k-means++: each centre is a point, drawn by its squared distance from those before."""
+    chosen = [int(rng.integers(points.shape[1]))]
+    nearest = np.full(points.shape[1], np.inf)
+    for draw in rng.random(count - 1):
+        nearest = np.minimum(nearest, ((points - points[:, chosen[-1], None]) ** 2).sum(axis=0))
+        cumulative = nearest.cumsum()
+        chosen.append(int(cumulative.searchsorted(draw * cumulative[-1])))
+    return np.ascontiguousarray(points.T[chosen])
+
+
+@compiled
+def _rounds(
+    points: Array,
+    centres: Array,
+    m: float,
+    still: float,
+    membership: Array,
+    weights: Array,
+    scratch: Array,
+) -> float:
+    """Moves `centres` until their squared step is at most `still`. Returns the objective."""
+    channels, rows = points.shape
+    nearest, total = scratch[0], scratch[1]
+    objective = 0.0
+    for _ in range(MAX_ROUNDS):
+        distances = weights
+        for i in range(rows):
+            nearest[i], total[i] = np.inf, 0.0
+        for c in range(len(centres)):
+            # Not quite zero, so that a point on a centre needs no case of its own.
+            for i in range(rows):
+                distances[c, i] = 1e-300
+            for j in range(channels):
+                centre = centres[c, j]
+                for i in range(rows):
+                    distances[c, i] += (points[j, i] - centre) ** 2
+            for i in range(rows):
+                nearest[i] = min(nearest[i], distances[c, i])
+        for c in range(len(centres)):
+            for i in range(rows):
+                share = nearest[i] / distances[c, i]
+                if m == 1:
+                    share = 1.0 if share == 1 and total[i] == 0 else 0.0
+                elif m != 2:
+                    share **= 1 / (m - 1)
+                membership[c, i] = share
+                total[i] += share
+        objective = moved = 0.0
+        for c in range(len(centres)):
+            mass = 0.0
+            for i in range(rows):
+                u = membership[c, i] = membership[c, i] / total[i]
+                weight = u * u if m == 1 or m == 2 else u**m
+                objective += weight * distances[c, i]
+                weights[c, i] = weight
+                mass += weight
+            for j in range(channels if mass else 0):
+                step = 0.0
+                for i in range(rows):
+                    step += weights[c, i] * points[j, i]
+                step = step / mass - centres[c, j]
+                centres[c, j] += step
+                moved += step * step
+        if moved <= still:
+            break
+    return objective

@@ -1,0 +1,158 @@
+"""The stages `fuzzy_cmeans` and `kmeans`."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.processing.clustering.space import BalancedSpace
+from benchside.processing.clustering.validity import Validity
+from benchside.processing.decomposition.noise import signal_components
+from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
+from benchside.processing.stage import NoResult
+from benchside.streams import Array, Block, Column, Constant, Segment
+
+# Centres are fitted to a sample of this size, and then every row is assigned.
+SAMPLE_VALUES = 2**21
+SAMPLE_ROWS = 50_000
+NOT_SEPARATED = "The points form no separate groups, so these clusters divide a continuum."
+
+
+class KMeansSettings(VectorSettings):
+    clusters: tuple[Annotated[int, Field(ge=2, le=20)], ...] = Field(
+        (2, 3, 4, 5), min_length=1, description="The numbers of clusters to try."
+    )
+    distance: Literal["balanced", "euclidean"] = Field(
+        "balanced",
+        description="For component scores: half whitened and with brightness compressed, or just "
+        "as they are. Other vectors are always clustered as they are.",
+    )
+
+    @field_validator("clusters", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [value] if isinstance(value, int) else value
+
+
+class FuzzyCMeansSettings(KMeansSettings):
+    fuzziness: float = Field(2.0, gt=1, le=5, description="The exponent m. Nearer 1 is crisper.")
+
+
+ClusterSettingsT = TypeVar("ClusterSettingsT", bound=KMeansSettings)
+
+
+class _Clusters(VectorFit[ClusterSettingsT]):
+    fuzziness = 1.0
+
+    @classmethod
+    def prepare(cls, settings: ClusterSettingsT) -> None:
+        FuzzyCMeans(2).fit(np.eye(3))
+
+    def result(self) -> Segment:
+        counts = sorted(set(self.settings.clusters))
+        self.require_rows(counts[-1] + 1, f"{counts[-1]} clusters")
+        sample = self._sample()
+        if (sample == sample[0]).all():
+            raise NoResult("All points are the same, so there are no clusters.")
+        place = self._space(sample)
+        points = place(sample)
+        models = [FuzzyCMeans(k, self.fuzziness).fit(points) for k in counts]
+        validity = Validity.of(points, models)
+        suggested = counts[validity.suggested]
+
+        block = self.map_rows(lambda rows: self._assign(models, place(rows)))
+        block = block.replace(label=block[f"label_k{suggested}"])
+        label = Column("int16", description="From 0 for the largest cluster; -1 where masked")
+        parts: dict[str, Column | Constant] = {"label": label}
+        for k in counts:
+            parts[f"label_k{k}"] = label
+            if self.fuzziness > 1:
+                parts[f"membership_k{k}"] = Column("float32", (k,))
+        parts |= self._mean_spectra(block, counts)
+        parts["k"] = Constant(np.array(counts))
+        for name, values in dataclasses.asdict(validity).items():
+            parts[name] = Constant(values, axes=("k",))
+        notes = {}
+        if validity.separation.max() < 0.2 and "note" not in self.layout.attributes:
+            notes["note"] = NOT_SEPARATED
+        return self.segment(block, parts, suggested_k=suggested, **notes)
+
+    def _sample(self) -> Array:
+        chosen = np.zeros(self.usable_rows, bool)
+        chosen[sample_of(self.usable_rows, min(SAMPLE_ROWS, SAMPLE_VALUES // self.width))] = True
+        parts, start = [], 0
+        for rows in map(self.vectors, self.replay()):
+            parts.append(rows[chosen[start : start + len(rows)]])
+            start += len(rows)
+        return np.concatenate(parts, dtype=float)
+
+    def _space(self, sample: Array) -> Callable[[Array], Array]:
+        """The function that places the input's vectors where distances are measured."""
+        if not self.has_scores or self.settings.distance == "euclidean":
+            return lambda rows: rows
+        constants = self.layout.constants
+        verdict = constants.get("above_noise", Constant(np.ones(self.width, bool)))
+        kept = signal_components(verdict.value)
+        space = BalancedSpace(
+            constants["loadings"].value[kept],
+            constants["mean"].value,
+            compress="spectral_axis" in constants,
+        ).fit(sample[:, kept])
+        return lambda rows: space.transform(rows[:, kept])
+
+    def _assign(self, models: Sequence[FuzzyCMeans], points: Array) -> dict[str, Array]:
+        fields = {}
+        for model in models:
+            membership = model.predict_proba(points)
+            fields[f"label_k{model.n_clusters}"] = membership.argmax(axis=1).astype(np.int16)
+            if self.fuzziness > 1:
+                fields[f"membership_k{model.n_clusters}"] = membership.astype(np.float32)
+        return fields
+
+    def _mean_spectra(self, labelled: Block, counts: Sequence[int]) -> dict[str, Constant]:
+        """Each cluster's mean in the nearest stream that holds spectra and not their scores."""
+        stream, layout, field = self.context.upstream[0], self.layout, self.field
+        if self.has_scores:
+            for stream in self.context.upstream[1:]:
+                field = layout.attributes.get("fitted_field", "")
+                layout = self.context.layout(stream)
+                if "loadings" not in layout.constants:
+                    break
+            else:
+                return {}
+        field = field or layout.signal
+        column = layout.column(field)
+        members = np.hstack([labelled[f"label_k{k}"][:, None] == np.arange(k) for k in counts])
+        means = _means((block[field] for block in self.context.replay(stream)), members)
+        axes = ("", *axes_of(column))
+        parts = {axis: layout.constants[axis] for axis in axes if axis}
+        for k, spectra in zip(counts, np.split(means, np.cumsum(counts)[:-1]), strict=True):
+            parts[f"mean_k{k}"] = Constant(spectra.reshape(k, *column.shape), column.unit, axes)
+        return parts
+
+
+class KMeansStage(_Clusters[KMeansSettings]):
+    """k-means for several numbers of clusters, with one of them suggested."""
+
+
+class FuzzyCMeansStage(_Clusters[FuzzyCMeansSettings]):
+    """Fuzzy c-means for several numbers of clusters, with one of them suggested."""
+
+    @property
+    def fuzziness(self) -> float:
+        return self.settings.fuzziness
+
+
+def _means(blocks: Iterable[Array], members: Array) -> Array:
+    """The mean row of each group, where `members` is rows by groups. NaN for an empty group."""
+    sums, start = np.zeros(()), 0
+    for rows in blocks:
+        part = members[start : start + len(rows)]
+        used = part.any(axis=1)
+        sums = sums + part[used].T @ rows.reshape(len(rows), -1)[used].astype(float)
+        start += len(rows)
+    sizes = members.sum(axis=0)[:, None]
+    return np.asarray(sums / np.where(sizes, sizes, np.nan))

@@ -1,0 +1,87 @@
+"""How well clusterings fit, and which number of clusters to suggest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.streams import Array
+
+SILHOUETTE_ROWS = 1000
+CLEAR_SEPARATION = 0.6
+
+
+@dataclass(frozen=True)
+class Validity:
+    """Each score has one value for each clustering. Higher is better, except for Xie-Beni."""
+
+    silhouette: Array
+    separation: Array
+    partition_coefficient: Array
+    xie_beni: Array
+
+    @classmethod
+    def of(cls, points: Array, models: Sequence[FuzzyCMeans]) -> "Validity":
+        """Scores `models`, which were fitted to `points` with a rising number of clusters."""
+        sample = sample_of(len(points), SILHOUETTE_ROWS)
+        distances = np.sqrt(_squared_distances(points[sample]))
+        return cls(
+            np.array([_silhouette(distances, model.labels_[sample]) for model in models]),
+            np.array([_separation(points, model) for model in models]),
+            np.array([(model.membership_**2).sum() / len(points) for model in models]),
+            np.array([_xie_beni(model) for model in models]),
+        )
+
+    @property
+    def suggested(self) -> int:
+        """The index of the best silhouette, or of a finer clustering that is clearly separated.
+
+        The silhouette alone merges two similar materials when a third is unlike both.
+        """
+        clear = np.flatnonzero(self.separation > CLEAR_SEPARATION)
+        return int(max([self.silhouette.round(6).argmax(), *clear]))
+
+
+def _squared_distances(points: Array) -> Array:
+    centred = points - points.mean(axis=0)
+    squares = centred @ (-2 * centred.T)
+    norms = squares.diagonal() / -2
+    squares += norms
+    squares += norms[:, None]
+    return np.asarray(np.maximum(squares, 0, out=squares))
+
+
+def _silhouette(distances: Array, labels: Array) -> float:
+    members = labels[:, None] == np.unique(labels)
+    sizes, sums = members.sum(axis=0), distances @ members
+    if len(sizes) < 2:
+        return 0.0
+    others = members @ sizes - 1
+    own = sums[members] / np.maximum(others, 1)
+    nearest = np.where(members, np.inf, sums / sizes).min(axis=1)
+    return float(np.mean((nearest - own) / np.maximum(own, nearest) * (others > 0)))
+
+
+def _separation(points: Array, model: FuzzyCMeans) -> float:
+    """How empty it is halfway between the two least separated clusters, from 0 to 1.
+
+    Points midway are counted against those at the sparser end, with a margin for chance.
+    """
+    clusters = [points[model.labels_ == number] for number in range(model.n_clusters)]
+    if not all(map(len, clusters)):
+        return 0.0
+    medians = [np.median(cluster, axis=0) for cluster in clusters]
+    worst = 1.0
+    for a, b in combinations(range(model.n_clusters), 2):
+        line = medians[b] - medians[a]
+        along = (np.vstack([clusters[a], clusters[b]]) - medians[a]) @ line / (line @ line)
+        start, middle, end = (np.count_nonzero(abs(along - at) < 0.15) for at in (0, 0.5, 1))
+        worst = min(worst, 1 - (middle + np.sqrt(middle) + 1) / max(min(start, end), 1))
+    return max(worst, 0.0)
+
+
+def _xie_beni(model: FuzzyCMeans) -> float:
+    gaps = _squared_distances(model.cluster_centers_)[np.triu_indices(model.n_clusters, 1)]
+    return float(model.inertia_ / len(model.labels_) / gaps.min()) if gaps.all() else np.inf

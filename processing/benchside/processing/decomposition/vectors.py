@@ -1,0 +1,105 @@
+"""What the stages that fit a stream of vectors share: which rows count, and what is carried on."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from benchside.processing.stage import Fit, FitSettings, NoResult
+from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout, Segment
+
+MAX_VECTOR_WIDTH = 2**16
+
+
+class VectorSettings(FitSettings):
+    field: str | None = Field(None, description="The field to fit. By default, the main one.")
+
+
+VectorSettingsT = TypeVar("VectorSettingsT", bound=VectorSettings)
+
+
+class VectorFit(Fit[VectorSettingsT]):
+    """Keeps no rows: `result` reads them back. Rows that are `masked` or not finite are left out."""
+
+    def open(self, layout: Layout) -> None:
+        self.layout = layout
+        self.field = self.settings.field or layout.signal
+        self.column = layout.column(self.field)
+        self.width = math.prod(self.column.shape)
+        if self.column.dtype == TEXT:
+            raise BenchsideError(f'"{self.field}" is text. Set `field` to one that holds numbers.')
+        if self.width > MAX_VECTOR_WIDTH:
+            raise BenchsideError(
+                f'"{self.field}" has {self.width:,} values in a row, and the limit is '
+                f"{MAX_VECTOR_WIDTH:,}. Fit features of it instead."
+            )
+        self.rows = self.usable_rows = 0
+        self.scalars = [
+            name for name, c in layout.fields.items() if not c.shape and name != self.field
+        ]
+
+    def update(self, block: Block) -> None:
+        self.rows += block.rows
+        self.usable_rows += int(self.usable(block).sum())
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the input is the scores of a stage that found components."""
+        return self.field == "scores" and {"loadings", "mean"} <= self.layout.constants.keys()
+
+    def usable(self, block: Block) -> Array:
+        finite = np.isfinite(block[self.field]).reshape(block.rows, -1).all(axis=1)
+        masked = block.get("masked", np.zeros(block.rows, bool))
+        return np.asarray(finite & ~masked if masked.dtype == bool else finite)
+
+    def vectors(self, block: Block) -> Array:
+        """The usable rows of `block`, flat."""
+        return np.asarray(block[self.field][self.usable(block)].reshape(-1, self.width))
+
+    def replay(self) -> Iterator[Block]:
+        return self.context.replay(self.context.upstream[0])
+
+    def require_rows(self, needed: int, what: str) -> None:
+        if self.rows <= 1:
+            raise NoResult
+        if self.usable_rows < needed:
+            masked = self.rows - self.usable_rows
+            more = f", and {masked} that are masked" if masked else ""
+            raise NoResult(
+                f"Too few points for {what}: it takes {needed}, and there are "
+                f"{self.usable_rows} usable ones{more}."
+            )
+
+    def map_rows(self, function: Callable[[Array], Mapping[str, Array]]) -> Block:
+        """The input's scalar fields, and what `function` makes of its vectors, row for row.
+
+        Rows that are left out get NaN, or -1 in a field of integers.
+        """
+        blocks = []
+        for block in self.replay():
+            usable = self.usable(block)
+            # Copied, since a view would keep the whole block in memory.
+            fields = {name: block[name].copy() for name in self.scalars}
+            for name, values in function(self.vectors(block)).items():
+                missing = np.nan if values.dtype.kind == "f" else -1
+                fields[name] = np.full((block.rows, *values.shape[1:]), missing, values.dtype)
+                fields[name][usable] = values
+            blocks.append(Block(fields))
+        return Block.concatenate(blocks)
+
+    def segment(
+        self, block: Block, parts: Mapping[str, Column | Constant], **attributes: Any
+    ) -> Segment:
+        """The output: the input's scalar fields and attributes, and `parts`, the main one first."""
+        axes = {axis for part in parts.values() for axis in part.axes}
+        dropped = {*self.layout.fields, *self.layout.constants} - {*self.scalars, *axes}
+        layout = self.layout.replace(*dropped, **parts).with_attributes(**attributes)
+        return Segment(dataclasses.replace(layout, signal=next(iter(parts))), block)
+
+
+def axes_of(column: Column) -> tuple[str, ...]:
+    """An entry for each dimension, even if it names no axis."""
+    return column.axes or ("",) * len(column.shape)

@@ -1,0 +1,1 @@
+"""Cleaning spectra: masks, cosmic spikes, baselines and normalization."""
