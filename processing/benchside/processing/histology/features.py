@@ -5,71 +5,33 @@ values, grid = extract_features(pixels, full_scale, settings, pixel_size_um)
 """
 
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self, TypeAlias
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
+from benchside.processing.histology.pixels import MIN_SIDE, NoFeatures, to_working, working_zoom
+from benchside.processing.histology.settings import FeatureSettings, MethodName
 from benchside.processing.histology.tiles import TileGrid, count_tiles
-from benchside.streams import Array, BenchsideError
-from benchside.streams.settings import Settings
+from benchside.streams import Array
 
-VERSION = 1
-"""Raised whenever a method's numbers change, so that older models and caches are not misread."""
-
-MIN_SIDE = 32
-
-MethodName: TypeAlias = Literal[
-    "texture", "backbone", "wrl", "cpa", "glcm", "fractal", "lbp", "shape", "graph"
+__all__ = [
+    "FeatureSettings",
+    "MethodName",
+    "NoFeatures",
+    "TileFeatures",
+    "count_features",
+    "extract_features",
+    "tile_grid",
 ]
 
+# These keep any image to about a second. A larger one is sampled by tiles with gaps between them.
+MAX_TILES = 256
+MAX_BACKBONE_TILES = 4
+MAX_PIXELS = 8_000_000  # In all tiles, at the working scale.
 
-class NoFeatures(BenchsideError):
-    """The image is sound, but these features cannot describe it."""
-
-
-class FeatureSettings(Settings):
-    """All that decides an image's features. A model carries these."""
-
-    methods: tuple[MethodName, ...] = Field(
-        ("texture",), min_length=1, description="The features to compute, joined in this order."
-    )
-    blocks: Literal[9, 16, 25, 36, 49] = Field(9, description="Blocks for `wrl` and `cpa`.")
-    backbone: str = Field(
-        "facebook/dinov2-small", description="A name on Hugging Face, or a folder, for `backbone`."
-    )
-    tile_shape: tuple[PositiveInt, PositiveInt] | None = Field(
-        None, description="Height and width of the training images. Unset, an image is one tile."
-    )
-    pixel_size_um: PositiveFloat | None = Field(None, description="Of the training images.")
-    grey: bool = Field(False, description="Whether the training images had no colour.")
-    version: int = VERSION
-
-    @field_validator("version")
-    @classmethod
-    def _is_current(cls, version: int) -> int:
-        if version != VERSION:
-            raise ValueError(
-                f"these features are of version {version}, but this Benchside computes version "
-                f"{VERSION}. Train the model again."
-            )
-        return version
-
-    def fitted_to(self, shapes: Sequence[tuple[int, ...]], pixel_sizes_um: Sequence[float]) -> Self:
-        """These settings with the size and scale of the median training image."""
-        known = [(s, um) for s, um in zip(shapes, pixel_sizes_um, strict=True) if um > 0]
-        images = known if 2 * len(known) > len(shapes) else [(s, 1.0) for s in shapes]
-        by_field_of_view = sorted(images, key=lambda i: (i[0][0] * i[0][1] * i[1] ** 2, i))
-        shape, pixel_size_um = by_field_of_view[len(images) // 2]
-        return self.model_copy(
-            update={
-                "tile_shape": (int(shape[0]), int(shape[1])),
-                "pixel_size_um": float(pixel_size_um) if images is known else None,
-                "grey": all(len(shape) == 2 for shape in shapes),
-            }
-        )
+MAX_ZOOM = 4
 
 
 class TileFeatures(NamedTuple):
@@ -78,20 +40,66 @@ class TileFeatures(NamedTuple):
 
 
 def extract_features(
-    pixels: Array, full_scale: float, settings: FeatureSettings, pixel_size_um: float = math.nan
+    pixels: Array,
+    full_scale: float,
+    settings: FeatureSettings,
+    pixel_size_um: float = math.nan,
+    grid_shape: tuple[int, int] | None = None,
 ) -> TileFeatures:
-    """`pixels` is (height, width) or (height, width, 3), and `full_scale` the value of white."""
-    from benchside.processing.histology.texture import texture_features
+    """`pixels` is (height, width) or (height, width, 3), and `full_scale` the value of white.
+
+    Raises `NoFeatures`, with the reason, for an image that the settings cannot describe.
+    """
+    # Imported here because Numba is slow to import, and commands need only the settings.
+    from benchside.processing.histology.methods import Tile, describe
 
     if pixels.ndim == 2 and not settings.grey:
-        raise NoFeatures("The image is grey, but the features need colour.")
-    tile_shape = settings.tile_shape or pixels.shape[:2]
-    grid = TileGrid.over(pixels.shape, tile_shape, count_tiles(pixels.shape, tile_shape, 48))
-    rows = []
-    for tile in grid.cut(pixels):
-        image = Image.fromarray(
-            (tile * np.float32(255 / full_scale)).clip(0, 255).round().astype(np.uint8)
+        raise NoFeatures("The image is grey, but these features are for colour images.")
+    usual_shape = settings.tile_shape or pixels.shape[:2]
+    usual_zoom = working_zoom(*usual_shape)
+    zoom = usual_zoom * _coarseness(settings, pixel_size_um)
+    if zoom > MAX_ZOOM:
+        raise NoFeatures(
+            f"The image has pixels of {pixel_size_um:g} µm, too coarse for a model trained at "
+            f"{settings.pixel_size_um:g} µm. Use the objective that it was trained with."
         )
-        image.thumbnail((800, 800))
-        rows.append(texture_features(np.asarray(image.convert("RGB"))))
-    return TileFeatures(np.array(rows, np.float32), grid)
+
+    grid = tile_grid(pixels.shape, settings, pixel_size_um, grid_shape)
+    usual_pixels = math.prod(usual_shape) * usual_zoom**2
+    rows = []
+    for part in grid.cut(pixels):
+        image = to_working(part, full_scale, zoom)
+        image = image.convert("L") if settings.grey else image
+        rows.append(describe(Tile(image.convert("RGB"), usual_pixels), settings))
+    return TileFeatures(np.array(rows), grid)
+
+
+def tile_grid(
+    image_shape: tuple[int, ...],
+    settings: FeatureSettings,
+    pixel_size_um: float = math.nan,
+    grid_shape: tuple[int, int] | None = None,
+) -> TileGrid:
+    """Tiles that each show as much tissue as a training image. `grid_shape` fixes their number."""
+    height, width = settings.tile_shape or image_shape[:2]
+    coarseness = _coarseness(settings, pixel_size_um)
+    tile_shape = (height / coarseness, width / coarseness)
+    limit = MAX_BACKBONE_TILES if "backbone" in settings.methods else MAX_TILES
+    limit = min(limit, int(MAX_PIXELS / (height * width * working_zoom(height, width) ** 2)))
+    grid_shape = grid_shape or count_tiles(image_shape, tile_shape, limit)
+    return TileGrid.over(image_shape, tile_shape, grid_shape)
+
+
+@cache
+def count_features(settings: FeatureSettings) -> int:
+    """The length of a tile's vector. Finding it loads the compiled code and the backbone."""
+    from benchside.processing.histology.methods import Tile, describe
+
+    return len(describe(Tile(Image.new("RGB", (MIN_SIDE, MIN_SIDE)), math.inf), settings))
+
+
+def _coarseness(settings: FeatureSettings, pixel_size_um: float) -> float:
+    """The size of the image's pixels over that of the training images', or 1 if one is unknown."""
+    if settings.pixel_size_um and 0 < pixel_size_um < math.inf:
+        return pixel_size_um / settings.pixel_size_um
+    return 1.0

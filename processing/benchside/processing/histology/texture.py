@@ -1,21 +1,120 @@
-"""The default features: statistics of the local shape of each stain, at several scales."""
+"""The default features: how local shapes at different scales occur together.
+
+Each point of the image is described by some 50 numbers that do not depend on its orientation: how
+much it is an edge, a dark or light ridge or a blob at each scale, and how well the structures
+around it line up. The features are the correlations between these maps, as in a region covariance
+descriptor. They can say that thin dark ridges lie across a broad dark band, as the nuclei of an
+orderly epithelium do. Correlations ignore each map's strength, which is what stain, exposure and
+focus change most.
+"""
+
+import itertools
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
+from benchside.processing.compiled import compiled
+from benchside.processing.histology.smoothing import smooth
 from benchside.streams import Array
 
-STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]], np.float32)
+BRIGHTNESS_SIGMAS = (0.8, 1.6, 3.2, 6.4)
+# JPEG keeps colour at half the resolution, so finer scales would describe the compression.
+STAIN_SIGMAS = (3.2, 6.4)
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+# Added before taking logarithms, so that noise in the darkest nuclei is not magnified.
+FLARE = np.float32(30)
+# Cameras and resizing often leave a dark line along the edge.
+MARGIN = 2
+TINY = np.float32(1e-4)
 
 
 def texture_features(rgb: Array) -> Array:
-    stains = -np.log((rgb + np.float32(1)) / 256) @ np.linalg.pinv(STAINS)
-    features = []
-    for stain in np.moveaxis(stains, -1, 0):
-        for sigma in (1, 2, 4, 8):
-            dy, dx = np.gradient(gaussian_filter(stain / (stain.std() + 0.01), sigma))
-            (yy, xy), xx = np.gradient(dy), np.gradient(dx, axis=1)
-            mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-            for values in (mean + spread, mean - spread, np.hypot(dx, dy)):
-                features += [values.std(), *np.percentile(values[::2, ::2], [10, 50, 90])]
-    return np.array(features, np.float32)
+    """`rgb` is uint8 (height, width, 3)."""
+    brightness, stain = separate_channels(rgb[MARGIN:-MARGIN, MARGIN:-MARGIN])
+    maps, directions = [], []
+    for sigma in BRIGHTNESS_SIGMAS:
+        shapes, edges = local_shapes(smooth(brightness, sigma))
+        maps += shapes
+        directions.append(prevailing_direction(edges, max(sigma, 1.5)))
+    for sigma in STAIN_SIGMAS:
+        maps += local_shapes(smooth(stain, sigma))[0]
+    maps += [np.sqrt((direction**2).sum(axis=0)) for direction in directions]
+    maps += [(fine * coarse).sum(axis=0) for fine, coarse in itertools.combinations(directions, 2)]
+    return summarize(np.reshape(maps, (len(maps), -1)))
+
+
+def separate_channels(rgb: Array) -> tuple[Array, Array]:
+    """Log brightness, and the balance of eosin to haematoxylin that brightness does not explain.
+
+    Both are standardized. Fixed stain vectors would not do: the images of one lab already range
+    from blue to brown with the lamp and the white balance.
+    """
+    red, green, blue = (rgb[..., channel] + FLARE for channel in range(3))
+    brightness = _standardize(np.log(LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue))
+    balance, shading = smooth(np.log(red / blue), 1), smooth(brightness, 1)
+    slope = np.mean((balance - balance.mean()) * shading) / (shading.var() + TINY)
+    return brightness, _standardize(balance - slope * shading)
+
+
+def local_shapes(image: Array) -> tuple[list[Array], Array]:
+    """Six maps at every second pixel, and the edges there as (strength, cos 2θ, sin 2θ).
+
+    The maps are the level, the edge strength, and the positive and negative part of each eigenvalue
+    of the Hessian: dark ridge, dark blob, light blob, light ridge.
+    """
+    points = ((image.shape[0] - 1) // 2, (image.shape[1] - 1) // 2)
+    edges, eigenvalues = np.empty((3, *points), np.float32), np.empty((2, *points), np.float32)
+    _differentiate(image, edges, eigenvalues)
+    edges /= edges[0].mean() + TINY
+    eigenvalues /= np.sqrt(np.mean(eigenvalues**2)) + TINY
+    # Square roots keep a few strong responses from ruling the correlations.
+    dark, light = np.sqrt(np.maximum(eigenvalues, 0)), np.sqrt(np.maximum(-eigenvalues, 0))
+    return [image[1:-1:2, 1:-1:2], np.sqrt(edges[0]), *dark, *light], edges
+
+
+def prevailing_direction(edges: Array, sigma: float) -> Array:
+    """The mean (cos 2θ, sin 2θ) of nearby edges. Its length nears 1 where they are parallel."""
+    strength, cosine, sine = (smooth(part, sigma) for part in edges)
+    direction: Array = np.array([cosine, sine]) / (strength + np.float32(0.1))
+    return direction
+
+
+def summarize(maps: Array) -> Array:
+    """The mean, spread and skew of each row of `maps`, then the log of their correlation matrix."""
+    means = maps.mean(axis=1)
+    centred = maps - means[:, None]
+    covariance = (centred @ centred.T).astype(np.float64) / maps.shape[1]
+    spreads = np.sqrt(covariance.diagonal()) + TINY
+    skews = np.einsum("ij,ij->i", centred * centred, centred) / maps.shape[1] / spreads**3
+    # The matrix logarithm flattens the curved space of correlation matrices for linear classifiers.
+    values, vectors = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    logarithm = (vectors * np.log(values + 0.01)) @ vectors.T
+    # A flat map, as of a grey image's stain, must give zeros and not rounding noise.
+    logarithm = logarithm.round(7)
+    return np.concatenate([means, np.log(spreads), skews, logarithm[np.triu_indices(len(maps))]])
+
+
+def _standardize(channel: Array) -> Array:
+    standardized: Array = (channel - channel.mean()) / (channel.std() + np.float32(1e-3))
+    return standardized
+
+
+@compiled
+def _differentiate(image: Array, edges: Array, eigenvalues: Array) -> None:
+    half = np.float32(0.5)
+    for row in range(edges.shape[1]):
+        above, level, below = image[2 * row], image[2 * row + 1], image[2 * row + 2]
+        for column in range(edges.shape[2]):
+            left, x, right = 2 * column, 2 * column + 1, 2 * column + 2
+            dx, dy = half * (level[right] - level[left]), half * (below[x] - above[x])
+            strength = np.sqrt(dx * dx + dy * dy)
+            edges[0, row, column] = strength
+            edges[1, row, column] = (dx * dx - dy * dy) / (strength + TINY)
+            edges[2, row, column] = dx * dy / (half * (strength + TINY))
+
+            dxx = level[left] + level[right] - level[x] - level[x]
+            dyy = above[x] + below[x] - level[x] - level[x]
+            dxy = half * half * (below[right] - below[left] - above[right] + above[left])
+            mean, difference = half * (dxx + dyy), half * (dxx - dyy)
+            radius = np.sqrt(difference * difference + dxy * dxy)
+            eigenvalues[0, row, column], eigenvalues[1, row, column] = mean + radius, mean - radius

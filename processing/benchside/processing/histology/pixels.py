@@ -1,0 +1,45 @@
+"""Bringing what a camera gives to the form that the measures take."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from benchside.streams import Array, BenchsideError
+
+WORKING_PIXELS = 448 * 448
+"""Larger fields of view are shrunk to this many pixels. In a field of a 20x or 40x objective, a
+nucleus then still spans several."""
+
+MIN_SIDE = 32
+
+
+class NoFeatures(BenchsideError):
+    """This image cannot be described, though the next one may be."""
+
+
+def working_zoom(height: float, width: float) -> float:
+    return min(1.0, math.sqrt(WORKING_PIXELS / (height * width)))
+
+
+def to_working(pixels: Array, full_scale: float, zoom: float) -> Image.Image:
+    """Grey or RGB `pixels`, in which `full_scale` is white, in 8 bits and resized by `zoom`."""
+    height, width = (round(side * zoom) for side in pixels.shape[:2])
+    if min(height, width) < MIN_SIDE:
+        raise NoFeatures(
+            f"The image is too small: {width} x {height} pixels at the working scale, where at "
+            f"least {MIN_SIDE} x {MIN_SIDE} are needed."
+        )
+    image = Image.fromarray(to_8_bits(pixels, full_scale))
+    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+def to_8_bits(pixels: Array, full_scale: float) -> Array:
+    if not 0 < full_scale < math.inf:
+        raise NoFeatures(f"The value of white must be a positive number, not {full_scale}.")
+    if pixels.dtype == np.uint8 and full_scale == 255:
+        return pixels
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise NoFeatures("The image has pixels that are NaN or infinite.")
+    levels: Array = np.multiply(pixels, 255 / full_scale, dtype=np.float32)
+    return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
