@@ -1,0 +1,45 @@
+"""Measures of whether an image is worth classifying."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from benchside.processing.histology.pixels import to_8_bits, to_working, working_zoom
+from benchside.processing.histology.smoothing import smooth
+from benchside.streams import Array
+
+# In levels of 255. Sensor noise and uneven lighting stay well below it once smoothed.
+MIN_DETAIL = 3
+MARGIN = 2
+
+
+class Quality(NamedTuple):
+    detail_fraction: float
+    sharpness: float
+    clipped_fraction: float
+
+
+def measure_quality(pixels: Array, full_scale: float) -> Quality:
+    """Judges the whole field, at no more than the working size."""
+    zoom = working_zoom(*pixels.shape[:2])
+    grey = np.asarray(to_working(pixels, full_scale, zoom).convert("L"))
+    fine, medium, coarse = (smooth(grey[MARGIN:-MARGIN, MARGIN:-MARGIN], s) for s in (1, 2, 4))
+    # An image that is blurred already loses little of its edges by being blurred further.
+    sharpness = 1 - _edge_strength(medium) / _edge_strength(fine)
+    # Sampled, not resized, since averaging would hide clipped pixels.
+    step = math.ceil(1 / zoom)
+    clipped = _clipped_fraction(to_8_bits(pixels[::step, ::step], full_scale))
+    return Quality(float(np.mean(abs(medium - coarse) > MIN_DETAIL)), sharpness, clipped)
+
+
+def _edge_strength(image: Array) -> float:
+    return math.sqrt(sum(float(np.mean(np.diff(image, axis=axis) ** 2)) for axis in (0, 1)) + 1e-6)
+
+
+def _clipped_fraction(levels: Array) -> float:
+    channels = np.ascontiguousarray(np.moveaxis(np.atleast_3d(levels), -1, 0))
+    clipped = (channels.max(axis=0) == 255) | (channels.max(axis=0) == 0)
+    # Bare glass is often pure white in a good colour image, and loses nothing by it.
+    tissue = channels.min(axis=0) < 255
+    return float(clipped[tissue].mean() if levels.ndim == 3 and tissue.any() else clipped.mean())
