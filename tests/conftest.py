@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.rig import Rig
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -20,3 +22,11 @@ def shared_data(missing):
     if not folder.is_dir():
         missing("needs the real instrument files in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """A folder in which to run commands and a real daemon, which is killed afterwards."""
+    rig = Rig(tmp_path)
+    yield rig
+    rig.kill_all()

@@ -34,13 +34,17 @@ class SegmentIndex:
     def __init__(self, path: Path, layout: Layout, start: int, first_rows: int) -> None:
         self.path = path
         self.layout = layout
-        self.start = start  # The offset of its Open record.
+        self._start = start
         self.close: Close | None = None
         self.rows = 0
         self.last_time_ns = 0
         self._stop = first_rows
         self._positions = [Position(first_rows, 0, 0)]
         self._last_read = self._positions[0]
+
+    def opening(self) -> bytes:
+        """Its `Open` record."""
+        return read_bytes(self.path, self._start, self._positions[0].offset)
 
     def add_rows(self, record: Record, stop: int) -> None:
         self.rows += record.rows
@@ -97,15 +101,13 @@ class StreamIndex:
         self.events: list[Event] = []
         self.memos: dict[str, Any] = {}
         self.sequences: dict[int, int] = {}  # The last one of each writer.
+        self.last_writer = 0
+        self.rows = 0
         self.ended = False
         self._boundaries = [0]
         self._await_size = await_size
         if await_size is None and path.exists():
             self._scan(path.stat().st_size)
-
-    @property
-    def rows(self) -> int:
-        return sum(segment.rows for segment in self.segments)
 
     @property
     def open_segment(self) -> SegmentIndex | None:
@@ -131,11 +133,12 @@ class StreamIndex:
         if self.size - self._boundaries[-1] >= _SPACING_BYTES:
             self._boundaries.append(self.size)
         if record.writer:
-            self.sequences[record.writer] = record.sequence
+            self.sequences[record.writer], self.last_writer = record.sequence, record.writer
         if "remember" in record.meta:
             self.memos.update(record.meta["remember"])
         if record.kind == Kind.BLOCK:
             self.segments[-1].add_rows(record, self.size)
+            self.rows += record.rows
             return
         match message := records.decode(record):
             case Open(layout):

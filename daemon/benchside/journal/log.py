@@ -1,7 +1,6 @@
 """Appending to one stream's journal file."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from benchside.journal import records
@@ -19,20 +18,19 @@ class StreamLog(StreamIndex):
         if path.exists():
             os.truncate(path, self.size)
 
-    def append(self, new: Sequence[Record]) -> None:
-        """Writes all of the records or, as when the disk is full, none."""
+    def append(self, record: Record) -> None:
+        """Writes all of the record or, as when the disk is full, none."""
         try:
             with self.path.open("ab") as file:
-                file.writelines(record.raw for record in new)
+                file.write(record.raw)
         except OSError:
             if self.path.exists():
                 os.truncate(self.path, self.size)
             raise
-        for record in new:
-            self.add(record)
+        self.add(record)
 
     def write(self, message: Message, remember: Memo = None) -> None:
-        self.append([records.peek(memoryview(records.encode(message, remember)))])
+        self.append(records.peek(memoryview(records.encode(message, remember))))
 
     def interrupt(self, status: Status, reason: str) -> None:
         """Closes the open segment, if there is one."""

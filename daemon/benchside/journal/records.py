@@ -23,6 +23,7 @@ from benchside.streams import (
     Layout,
     Message,
     Open,
+    Segment,
     Status,
 )
 from benchside.streams.outlet import Memo
@@ -193,6 +194,19 @@ def decode_rows(layout: Layout, records: Sequence[Record]) -> Block:
         fields[name] = np.frombuffer(data, column.array_dtype).reshape(-1, *column.shape)
         before = after
     return Block(fields)
+
+
+def encode_segment(segment: Segment) -> bytes:
+    close = Close(segment.status, segment.reason)
+    return encode(Open(segment.layout)) + encode(segment.block) + encode(close)
+
+
+def decode_segment(buffer: Buffer) -> Segment:
+    first, rows, last = split(buffer)
+    opened, close = decode(first), decode(last)
+    assert isinstance(opened, Open)
+    assert isinstance(close, Close)
+    return Segment(opened.layout, decode_rows(opened.layout, [rows]), close.status, close.reason)
 
 
 def fits(layout: Layout, record: Record) -> bool:

@@ -18,9 +18,8 @@ def repair(path: Path, aside: Path) -> int:
     """
     spans = _sound_spans(path)
     size = path.stat().st_size
-    lost = spans[-1][1] - sum(stop - start for start, stop in spans) if spans else 0
-    if spans and not lost:
-        lost = _whole_but_wrong(path, spans[-1][1])
+    end = spans[-1][1] if spans else 0
+    lost = end - sum(stop - start for start, stop in spans) + _whole_but_wrong(path, end)
     if lost:
         aside.parent.mkdir(parents=True, exist_ok=True)
         if not aside.exists():
@@ -29,7 +28,7 @@ def repair(path: Path, aside: Path) -> int:
             file.writelines(_mended(path, spans, size))
     else:
         with path.open("r+b") as file:
-            file.truncate(spans[-1][1] if spans else 0)
+            file.truncate(end)
     return lost
 
 

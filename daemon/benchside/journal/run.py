@@ -29,7 +29,13 @@ class RunInfo(BaseModel):
     recovered: bool = Field(
         default=False, description="Whether an earlier daemon left it unfinished."
     )
+    recomputed: bool = Field(default=False, description="Whether its stages have run since.")
     sealed: bool = False
+
+
+def stream_path(journal: Path, stream: str) -> Path:
+    # The prefix keeps names such as "aux" from meaning a device on Windows.
+    return journal / f"stream.{stream}.log"
 
 
 class Journal:
@@ -54,8 +60,7 @@ class Journal:
             partial.write_text(self.info.model_dump_json(), encoding="utf-8")
 
     def path(self, stream: str) -> Path:
-        # The prefix keeps names such as "aux" from meaning a device on Windows.
-        return self.folder / f"stream.{stream}.log"
+        return stream_path(self.folder, stream)
 
     def streams(self) -> list[str]:
         """Those that have a file: sources first, then stages in the order of the plan."""

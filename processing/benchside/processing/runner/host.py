@@ -29,8 +29,8 @@ class Host:
     feed: Callable[[str], Feed]
     """Gives a stream by name, the same object each time."""
 
-    working: Callable[[str, int], AbstractContextManager[object]] = lambda *_: nullcontext()
-    """Surrounds each call into a stage, given its name and segment. It may raise, to refuse it."""
+    working: Callable[[str, int, int], AbstractContextManager[object]] = lambda *_: nullcontext()
+    """Surrounds each call into a stage, given its name, segment and rows. It may refuse."""
 
     show_draft: Callable[[str, Segment], None] | None = None
     """Publishes a stream's draft. Without it none are computed."""

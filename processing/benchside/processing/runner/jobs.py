@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, cast
 
 from benchside.processing.runner.context import SEGMENT, RunContext, numbered
@@ -38,8 +38,8 @@ class Job:
                 log.exception("%s has a fault", self.context.name)
             self.failure = Close(Status.FAILED, explain(error))
 
-    def working(self) -> Any:
-        return self.host.working(self.context.name, self.context.index)
+    def working(self) -> AbstractContextManager[object]:
+        return self.host.working(self.context.name, self.context.index, self.context.rows)
 
     def create(self, first: Layout) -> Any:
         if self.host.is_merged(self.spec.input):

@@ -1,0 +1,48 @@
+"""Deciding which driver reads each of the files given to `analyze`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchside.cli import templates
+from benchside.journal.plan import SCRIPT, Part
+from benchside.service.configuration import make_source
+from benchside.service.plugins import create_driver
+from benchside.streams import BenchsideError
+
+
+class Inputs:
+    """Files that were named must be read or refused. Those found in folders may be passed over."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self.named = {path for path in paths if not path.is_dir()}
+        found = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in paths)
+        self.files = [*dict.fromkeys(file for files in found for file in files if file.is_file())]
+
+    def by_source(self, sources: Mapping[str, Part]) -> dict[str, list[Path]]:
+        drivers = {n: create_driver(part) for n, part in sources.items() if part.type != SCRIPT}
+        if not drivers:
+            raise BenchsideError("The configuration has no source whose driver could read files.")
+        files: dict[str, list[Path]] = {}
+        for file in self.files:
+            source = next((name for name, driver in drivers.items() if driver.accepts(file)), None)
+            if source or file in self.named:
+                files.setdefault(source or next(iter(drivers)), []).append(file)
+        if not files:
+            raise BenchsideError(f"{self.paths[0]} holds no file that a driver reads.")
+        return files
+
+    def template(self) -> str:
+        """The one whose drivers accept the most files. In doubt, they are tried as spectra."""
+        names = sorted(templates.names(), key=lambda name: name != "raman")
+        counts = {}
+        for name in names:
+            counts[name] = self._accepted(templates.tables(name)["sources"])
+            if counts[name] == len(self.files):
+                break
+        return max(counts, key=counts.__getitem__)
+
+    def _accepted(self, tables: Mapping[str, Any]) -> int:
+        drivers = [create_driver(make_source(n, table, Path.cwd())) for n, table in tables.items()]
+        return sum(any(driver.accepts(file) for driver in drivers) for file in self.files)

@@ -1,0 +1,35 @@
+"""Running the daemon in the foreground, for `serve` and `demo`."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from benchside.service.child import SPAWN
+from benchside.service.configuration import load_plan
+from benchside.service.logs import log_to_stderr
+from benchside.service.supervisor import serve
+
+
+def note_start() -> None:
+    """Tells folder drivers, which start later, that files saved from this moment on are new."""
+    os.environ["BENCHSIDE_STARTED_NS"] = str(time.time_ns() - time.process_time_ns())
+
+
+def serve_until_stopped(config: Path, seconds: float | None = None) -> None:
+    """The first Ctrl-C or SIGTERM seals the run. A second leaves that to the next start."""
+    stop, hurry = threading.Event(), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: (hurry if stop.is_set() else stop).set())
+    log_to_stderr()
+    # Checking imports every driver and stage, which this process should not then carry for months.
+    ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with ProcessPoolExecutor(1, SPAWN, **ignore_ctrl_c) as checker:  # type: ignore[call-overload]
+        plan = checker.submit(load_plan, config).result()
+    if seconds is not None:
+        timer = threading.Timer(seconds, stop.set)
+        timer.daemon = True
+        timer.start()
+    serve(plan, stop, hurry)

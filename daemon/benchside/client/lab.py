@@ -1,0 +1,108 @@
+"""A running daemon, as a script sees it."""
+
+import secrets
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from benchside.client.connection import PATIENCE_S, Connection
+from benchside.client.locate import DEFAULT_CONFIGURATION, folders_of
+from benchside.client.publisher import Publisher
+from benchside.client.subscription import Subscription
+from benchside.journal import records
+from benchside.journal.folders import Folders
+from benchside.streams import Column, Constant, Layout, Segment
+
+
+def connect(configuration: str | Path = DEFAULT_CONFIGURATION, timeout_s: float = 5) -> "Lab":
+    """Connects to the daemon that serves `configuration`, waiting `timeout_s` for it to be up."""
+    return Lab(folders_of(Path(configuration)), timeout_s)
+
+
+class Lab:
+    """For one thread. Closing it flushes and closes its publishers and subscriptions."""
+
+    def __init__(self, folders: Folders, timeout_s: float = 5) -> None:
+        self.folders = folders
+        self.connection = Connection(folders, timeout_s)
+        self.connection.request("clock")
+        self.connection.patience_s = PATIENCE_S
+        self._children: weakref.WeakSet[Publisher | Subscription] = weakref.WeakSet()
+        self._writer = secrets.randbits(63) + 1
+        self._marks = 0
+
+    def __enter__(self) -> "Lab":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def publish(
+        self,
+        stream: str,
+        fields: Mapping[str, Column | str | tuple[Any, ...]],
+        *,
+        constants: Mapping[str, Any] | None = None,
+        attributes: Mapping[str, Any] | None = None,
+        continuous: bool = True,
+    ) -> Publisher:
+        """Opens a segment of `stream`.
+
+        A field is a dtype, or (dtype, shape, unit, axes) cut short anywhere. A segment that is not
+        `continuous`, such as a map, is never split between runs.
+        """
+        layout = Layout(
+            {name: _column(given) for name, given in fields.items()},
+            {
+                n: c if isinstance(c, Constant) else Constant(c)
+                for n, c in (constants or {}).items()
+            },
+            attributes or {},
+            continuous=continuous,
+        )
+        self._children.add(publisher := Publisher(self.folders, stream, layout))
+        return publisher
+
+    def subscribe(
+        self, stream: str, start: Literal["now", "run"] = "now", *, timeout_s: float | None = None
+    ) -> Subscription:
+        """The blocks of `stream` from this call on, or from the start of the present run."""
+        self._children.add(subscription := Subscription(self.folders, stream, start, timeout_s))
+        return subscription
+
+    def draft(self, stream: str) -> Segment | None:
+        """A stage's provisional result for the rows so far, if it has one."""
+        data = self.connection.request("draft", stream=stream).data
+        return records.decode_segment(data) if data else None
+
+    def status(self) -> dict[str, Any]:
+        return self.connection.request("status").header
+
+    def new_run(self, name: str = "", /, **metadata: str) -> None:
+        """Ends the run and begins another. Usual metadata: operator, project, sample, notes."""
+        request = secrets.randbits(63) + 1
+        self.connection.request("new_run", name=name, metadata=metadata, request=request)
+
+    def mark(self, label: str) -> None:
+        """Adds a row to the stream `marks`, at the present time."""
+        self._marks += 1
+        self.connection.request("mark", label=label, writer=self._writer, sequence=self._marks)
+
+    def pause(self) -> None:
+        """Until `resume`, files wait in their folders and live rows are not recorded."""
+        self.connection.request("pause", paused=True)
+
+    def resume(self) -> None:
+        self.connection.request("pause", paused=False)
+
+    def close(self) -> None:
+        with self.connection:
+            for child in list(self._children):
+                child.close()
+
+
+def _column(given: Column | str | tuple[Any, ...]) -> Column:
+    if isinstance(given, Column):
+        return given
+    return Column(*given) if isinstance(given, tuple) else Column(given)

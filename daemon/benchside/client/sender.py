@@ -1,0 +1,173 @@
+"""The thread that keeps a writer's messages until the hub has acknowledged them."""
+
+import threading
+import time
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchside.client.connection import Connection, NoDaemon
+from benchside.hub.protocol import HEARTBEAT_S, Refused
+from benchside.journal import records
+from benchside.streams import TEXT, BenchsideError, Block, Layout, Message, Open
+from benchside.streams.outlet import BLOCK_BYTES, Memo
+
+HOLD_S = 0.2
+UNREACHABLE = "the hub cannot be reached"
+
+
+class Framed(NamedTuple):
+    """A message that goes as it is."""
+
+    message: Message
+    remember: Memo
+    size: int = 0
+
+
+# Rows that may be gathered with their neighbours: their count, then for each field of the layout
+# its bytes or its list of text. A plain tuple, since `push` makes one for each call.
+Rows = tuple[Any, ...]
+
+
+class _Sent(NamedTuple):
+    sequence: int
+    encoded: bytes
+    items: int
+    size: int
+    opens: Layout | None
+
+
+class Sender:
+    """While an acknowledgement is outstanding, rows gather into the next block.
+
+    So a quiet stream has low latency and a busy one has large blocks, with no setting.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        identity: dict[str, Any],
+        layout: Layout | None,
+        stop: threading.Event,
+    ) -> None:
+        self.queue: deque[Rows | Framed] = deque()
+        self.wake = threading.Event()
+        self.asleep = False
+        self.report: tuple[str, str] | None = None
+        self.done_items = 0
+        self.done_bytes = 0
+        self.held = ""  # Why the hub is not taking more.
+        self.error: BenchsideError | None = None
+        self._connection = connection
+        self._identity = identity
+        self._stop = stop
+        self._progress = threading.Condition()
+        self._answered = time.perf_counter()
+        self._gathering = layout  # The layout of the rows at the head of the queue.
+        self._acknowledged = layout  # That of the segment which the hub last opened.
+        self._sequence = 0
+        self._sent: deque[_Sent] = deque()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="benchside sender", daemon=True)
+        self._thread.start()
+
+    def wait_until(self, items: int, patience_s: float) -> None:
+        """Waits until so many items have been acknowledged, while there is hope of it."""
+        started = time.perf_counter()
+        with self._progress:
+            while self.done_items < items and not self.error:
+                if self._stop.is_set() and self.held not in ("", UNREACHABLE):
+                    raise BenchsideError(f"Its last rows were not recorded, because {self.held}.")
+                if time.perf_counter() - max(started, self._answered) > patience_s:
+                    raise NoDaemon(
+                        f"The daemon has not answered for {patience_s:.0f} s. "
+                        f'The last rows of "{self._identity["stream"]}" are not recorded yet.'
+                    )
+                self._progress.wait(HOLD_S)
+        if self.error:
+            raise self.error
+
+    def close(self) -> None:
+        self._closing = True
+        self.wake.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        reopen = False
+        with self._connection:
+            while not self._closing:
+                self.asleep = True
+                if not (self.queue or self._sent):
+                    # A stage's writer needs no heartbeat, having no lease that could lapse.
+                    self.wake.wait(None if "run" in self._identity else HEARTBEAT_S)
+                self.asleep = False
+                self.wake.clear()
+                try:
+                    self._gather()
+                    reopen = self._send(reopen)
+                except NoDaemon:
+                    self.held = UNREACHABLE
+                except BenchsideError as error:
+                    self.error, self._closing = error, True
+                with self._progress:
+                    self._progress.notify_all()
+
+    def _send(self, reopen: bool) -> bool:
+        parts = [sent.encoded for sent in self._sent]
+        if reopen and self._acknowledged:
+            parts.insert(0, records.encode(Open(self._acknowledged)))
+        report = {"report": self.report} if self.report else {}
+        try:
+            reply = self._connection.request("write", b"".join(parts), **self._identity, **report)
+            answer = reply.header
+        except Refused as refusal:
+            if refusal.code != "disk":
+                raise
+            answer = {"acknowledged": 0, "hold": str(refusal)}
+        self._answered, self.held = time.perf_counter(), answer.get("hold", "")
+        while self._sent and self._sent[0].sequence <= answer["acknowledged"]:
+            sent = self._sent.popleft()
+            self._acknowledged = sent.opens or self._acknowledged
+            self.done_items += sent.items
+            self.done_bytes += sent.size
+        if self.held:
+            time.sleep(HOLD_S)
+        return bool(answer.get("reopen"))
+
+    def _gather(self) -> None:
+        room = BLOCK_BYTES - sum(len(sent.encoded) for sent in self._sent)
+        waiting = len(self.queue)
+        while waiting and room > 0:
+            item, items = self.queue[0], 1
+            if isinstance(item, Framed):
+                self.queue.popleft()
+            else:
+                item, items = self._gather_rows(waiting, room)
+            opens = item.message.layout if isinstance(item.message, Open) else None
+            self._gathering = opens or self._gathering
+            self._sequence += 1
+            writer = self._identity["writer"]
+            encoded = records.encode(
+                item.message, item.remember, writer=writer, sequence=self._sequence
+            )
+            self._sent.append(_Sent(self._sequence, encoded, items, item.size, opens))
+            waiting, room = waiting - items, room - len(encoded)
+
+    def _gather_rows(self, most_items: int, most_bytes: int) -> tuple[Framed, int]:
+        layout, queue = self._gathering, self.queue
+        assert layout is not None
+        most_rows, rows, taken = most_bytes / layout.row_bytes, 0, []
+        for _ in range(most_items):
+            if rows >= most_rows or type(queue[0]) is Framed:
+                break
+            taken.append(item := queue.popleft())
+            rows += item[0]
+        _, *columns = zip(*taken, strict=True)
+        fields = {
+            name: np.array([text for part in parts for text in part], object)
+            if column.dtype == TEXT
+            else np.frombuffer(b"".join(parts), column.dtype).reshape(-1, *column.shape)
+            for (name, column), parts in zip(layout.fields.items(), columns, strict=True)
+        }
+        return Framed(Block(fields), None, rows * layout.row_bytes), len(taken)

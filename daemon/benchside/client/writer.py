@@ -1,0 +1,143 @@
+"""The outlet that leads to the hub."""
+
+import math
+import secrets
+import threading
+import time
+from typing import Any
+
+from benchside.client.connection import PATIENCE_S, RETRY_S, Connection
+from benchside.client.sender import Framed, Rows, Sender
+from benchside.hub.protocol import TAKEOVER_S, Refused, Reply
+from benchside.journal import records
+from benchside.journal.folders import Folders
+from benchside.streams import BenchsideError, Block, Close, Message, Open, Outlet, Status
+from benchside.streams.clock import Clock
+from benchside.streams.outlet import BLOCK_BYTES, Memo
+
+WAITING_BUFFER_BYTES = 4 * BLOCK_BYTES
+LIVE_BUFFER_BYTES = 256 * 2**20
+ITEM_BYTES = 200  # What a queued item costs beyond its rows.
+
+
+class Writer(Outlet):
+    """Leases `stream` and writes to it. Pushing only copies; a thread does the sending.
+
+    A source of the daemon's is `supervised`, and a stage names its `run`. When the hub takes
+    nothing, as on a full disk, rows are buffered. A `live` source then drops rows and marks the
+    gap, and any other writer waits.
+    """
+
+    def __init__(
+        self,
+        folders: Folders,
+        stream: str,
+        *,
+        supervised: bool = False,
+        live: bool = False,
+        run: int | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        ours = supervised or run is not None
+        self._patience_s = math.inf if ours else PATIENCE_S
+        self._live = live
+        self._buffer_bytes = WAITING_BUFFER_BYTES if ours and not live else LIVE_BUFFER_BYTES
+        self._queued_items = self._queued_bytes = self._dropped_rows = 0
+        self._dropped_because = ""
+
+        connection = Connection(folders, self._patience_s)
+        identity: dict[str, Any] = {"stream": stream, "writer": secrets.randbits(63) + 1}
+        try:
+            if ours:
+                identity["writer"] = connection.request("clock").header["time_ns"]
+                identity |= {"run": run} if run else {"supervised": True, "waits": not live}
+            lease = _lease(connection, identity)
+        except BaseException:
+            connection.close()
+            raise
+        super().__init__(source=run is None, clock=Clock(connection.address.anchor_ns), stop=stop)
+        self.identity = identity
+        self.ledger = lease.header["ledger"]
+        self.closed_segments: int = lease.header["closed_segments"]
+        self.ended: bool = lease.header["ended"]
+        self.rows, self.last_time_ns = lease.header["rows"], lease.header["last_time_ns"]
+        for record in records.split(lease.data):
+            if isinstance(opened := records.decode(record), Open):
+                self.layout = opened.layout
+        connection.patience_s = RETRY_S  # So that the sender can notice being closed.
+        self._sender = Sender(connection, identity, self.layout, self.stop)
+
+    def flush(self) -> None:
+        """Waits until the hub has acknowledged all that was written."""
+        self._sender.wait_until(self._queued_items, self._patience_s)
+
+    def disconnect(self) -> None:
+        """Gives up whatever has not been flushed."""
+        self._sender.close()
+
+    def report(self, state: str, detail: str = "") -> None:
+        if (state, detail) != (self.state, self.detail):
+            super().report(state, detail)
+            self._sender.report = (state, detail)
+            self._sender.wake.set()
+
+    def enqueue(self, item: Rows | Framed, size: int) -> None:
+        sender = self._sender
+        if sender.error:
+            raise sender.error
+        if not self._live and self._backlog() > self._buffer_bytes:
+            sender.wait_until(min(sender.done_items + 1, self._queued_items), self._patience_s)
+        self._queued_items += 1
+        self._queued_bytes += size
+        sender.queue.append(item)
+        if sender.asleep:
+            sender.asleep = False
+            sender.wake.set()
+
+    def _backlog(self) -> int:
+        items = self._queued_items - self._sender.done_items
+        return self._queued_bytes - self._sender.done_bytes + items * ITEM_BYTES
+
+    def _send(self, message: Message, remember: Memo) -> None:
+        if not isinstance(message, Block):
+            records.encode(message, remember)  # So that the caller sees any error, not the thread.
+            if isinstance(message, Close):
+                self._mark_gap()
+            self.enqueue(Framed(message, dict(remember or {})), 0)
+            return
+        assert self.layout is not None
+        size = message.rows * self.layout.row_bytes
+        if size > records.MAX_RECORD_BYTES:
+            raise BenchsideError(f"A row of {size / 1e6:,.0f} MB is over the limit of 1 GB.")
+        # Once dropping, go on until half the buffer is free, or the gap would be many small ones.
+        if self._live and self._backlog() > self._buffer_bytes / (2 if self._dropped_rows else 1):
+            self._dropped_rows += message.rows
+            self._dropped_because = self._sender.held or self._dropped_because
+            return
+        self._mark_gap()
+        if remember:
+            self.enqueue(Framed(Block.concatenate([message]), dict(remember), size), size)
+        else:
+            columns = (v.tolist() if v.dtype == object else v.tobytes() for v in message.values())
+            self.enqueue((message.rows, *columns), size)
+
+    def _mark_gap(self) -> None:
+        if self._dropped_rows and self.layout is not None:
+            cause = self._dropped_because or "the hub could not keep up"
+            reason = f"{self._dropped_rows:,} rows were dropped after these, because {cause}."
+            self._dropped_rows = 0
+            self.enqueue(Framed(Close(Status.OUTAGE, reason), None), 0)
+            self.enqueue(Framed(Open(self.layout), None), 0)
+            self.event("error", "dropped", reason)
+
+
+def _lease(connection: Connection, identity: dict[str, Any]) -> Reply:
+    """Waits long enough to tell a writer that is alive from one that has just crashed."""
+    deadline = time.perf_counter() + TAKEOVER_S + 0.5
+    while True:
+        try:
+            return connection.request("lease", **identity)
+        except Refused as refusal:
+            if refusal.code != "taken" or time.perf_counter() > deadline:
+                raise
+            time.sleep(0.1)

@@ -1,0 +1,127 @@
+"""Taking writers' records into the journal, each exactly once."""
+
+from collections import Counter
+from typing import Any
+
+from benchside.hub.protocol import Refused
+from benchside.hub.run import Run
+from benchside.hub.runs import Runs
+from benchside.journal import records
+from benchside.journal.log import StreamLog
+from benchside.journal.records import Buffer, Kind, Record
+from benchside.streams import Close, Event, Open, Status
+
+_UNREMARKABLE = (Status.COMPLETE, Status.STOPPED)
+
+
+class _NotYet(Exception):
+    """The writer must send this record again. The argument is added to the reply."""
+
+
+class Intake:
+    """A reply gives the last sequence number `acknowledged`, and may ask the writer for more.
+
+    `hold` says why the rest must be sent again later. `reopen` says that the hub closed the
+    writer's segment, as at the end of a run, and needs its `Open` again, with no writer id.
+    """
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
+        self.disk_alarm = ""
+        self.rows: Counter[str] = Counter()
+        self.passed_over: Counter[str] = Counter()  # Rows that came during the present pause.
+        self.last_close: dict[str, Close] = {}
+
+    def from_source(self, stream: str, writer: int, data: Buffer, waits: bool) -> dict[str, Any]:
+        """`waits` is for a writer that can be held up during a pause, and so loses nothing."""
+        sequences, asked = self.runs.ledger.sequences[stream], {}
+        try:
+            for record in records.split(data):
+                if not record.writer or record.sequence > sequences.get(writer, 0):
+                    self._take(stream, record, waits)
+                    if record.writer:
+                        self.runs.ledger.note(stream, record)
+        except _NotYet as not_yet:
+            asked = not_yet.args[0]
+        return {"acknowledged": sequences.get(writer, 0), **asked}
+
+    def from_stage(self, run: Run, stream: str, writer: int, data: Buffer) -> dict[str, Any]:
+        log = run.log(stream)
+        for record in records.split(data):
+            if record.sequence > log.sequences.get(writer, 0):
+                self._append(stream, log, record)
+        return {"acknowledged": log.sequences.get(writer, 0)}
+
+    def _take(self, stream: str, record: Record, waits: bool) -> None:
+        run = self.runs.receiving(stream)
+        if run is None:
+            raise _NotYet({"hold": "the daemon is stopping"})
+        if self.disk_alarm and record.kind in (Kind.OPEN, Kind.BLOCK):
+            raise _NotYet({"hold": "the disk is full"})
+        if record.kind == Kind.END:
+            raise Refused("Only the hub ends a source's stream.")
+        log = run.log(stream)
+        if log.open_segment is None:
+            if not self._needs_storing(run, stream, record, waits):
+                if "remember" not in record.meta:
+                    return
+                record = _memo_of(record)
+        elif not record.writer:
+            return
+        self._append(stream, log, record)
+        self.runs.unsynced.add(log.path)
+        if record.kind == Kind.CLOSE:
+            if run.info.ended_ns:
+                run.end_sources()
+            self.runs.enforce_limits()
+
+    def _needs_storing(self, run: Run, stream: str, record: Record, waits: bool) -> bool:
+        """Decides on a record that finds no segment open."""
+        message = records.decode(record)
+        if isinstance(message, Close) and (message.status in _UNREMARKABLE or run.info.paused):
+            return False
+        if run.info.paused and record.kind in (Kind.OPEN, Kind.BLOCK):
+            if waits or (isinstance(message, Open) and not message.layout.continuous):
+                raise _NotYet({"hold": "recording is paused"})
+            self.passed_over[stream] += record.rows
+            return False
+        if record.kind in (Kind.BLOCK, Kind.CLOSE):
+            raise _NotYet({"reopen": True})
+        return True
+
+    def _append(self, stream: str, log: StreamLog, record: Record) -> None:
+        """Nothing reaches the journal that could later keep the run from being sealed."""
+        message, segment = records.decode(record), log.open_segment
+        if record.kind == Kind.BLOCK:
+            sound = segment is not None and record.rows > 0 and records.fits(segment.layout, record)
+        elif isinstance(message, Close):
+            sound = segment is not None and bool(
+                segment.layout.with_attributes(**message.attributes)
+            )
+        else:
+            sound = segment is None or record.kind in (Kind.EVENT, Kind.MEMO)
+        if log.ended or not sound or not isinstance(record.meta.get("remember", {}), dict):
+            raise Refused(f'A record does not fit what "{stream}" holds so far.')
+        log.append(record)
+        self.rows[stream] += record.rows
+        if isinstance(message, Event):
+            self.runs.announce(stream, message)
+        elif isinstance(message, Close):
+            self._closed(stream, message)
+
+    def _closed(self, stream: str, close: Close) -> None:
+        """Tells the operator of a stage with no result, unless its input has told them."""
+        self.last_close[stream] = close
+        stage = self.runs.plan.stages.get(stream)
+        if stage and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
+            upstream = self.last_close.get(stage.input)
+            if upstream is None or upstream.reason != close.reason:
+                now_ns, failed = self.runs.clock.now_ns(), close.status == Status.FAILED
+                event = Event(now_ns, "error" if failed else "warning", close.status, close.reason)
+                self.runs.announce(stream, event)
+
+
+def _memo_of(record: Record) -> Record:
+    memo = {"remember": record.meta["remember"]}
+    framed = records.frame(Kind.MEMO, memo, writer=record.writer, sequence=record.sequence)
+    return records.peek(memoryview(framed))

@@ -1,0 +1,56 @@
+"""The ledger: what must be known of each source's stream after its journals are gone."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from benchside.journal import records
+from benchside.journal.index import StreamIndex
+from benchside.streams.files import sync_folder
+
+
+class Ledger:
+    """The sources' memos, such as the files taken, and each writer's last sequence number.
+
+    The journals are the truth while they exist. A run's share is appended here just before its
+    journal is deleted, so no crash can lose or double a file.
+    """
+
+    def __init__(self, path: Path, journals: Mapping[int, Mapping[str, StreamIndex]]) -> None:
+        self.path = path
+        self.memos: dict[str, dict[str, Any]] = defaultdict(dict)
+        self.sequences: dict[str, dict[int, int]] = defaultdict(dict)
+        saved = [record.meta for record in records.split(path.read_bytes())]
+        shares = saved + [_share(run, streams) for run, streams in journals.items()]
+        self.last_run: int = max((share["run"] for share in shares), default=0)
+        # Journals are not always deleted in order, but a later run must have the last word.
+        for share in sorted(shares, key=lambda share: share["run"]):
+            for stream, (memos, sequences) in share["streams"].items():
+                self.memos[stream].update(memos)
+                self.sequences[stream].update(sequences)
+
+    def note(self, stream: str, record: records.Record) -> None:
+        self.sequences[stream][record.writer] = record.sequence
+        self.memos[stream].update(record.meta.get("remember", ()))
+
+    def save(self, run: int, streams: Mapping[str, StreamIndex]) -> None:
+        size = self.path.stat().st_size
+        try:
+            with self.path.open("ab") as file:
+                file.write(records.frame(records.Kind.MEMO, _share(run, streams)))
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError:
+            os.truncate(self.path, size)
+            raise
+        sync_folder(self.path.parent)
+
+
+def _share(run: int, streams: Mapping[str, StreamIndex]) -> dict[str, Any]:
+    written = {name: index for name, index in streams.items() if index.sequences}
+    return {
+        "run": run,
+        "streams": {n: (i.memos, list(i.sequences.items())) for n, i in written.items()},
+    }

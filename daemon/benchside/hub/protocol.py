@@ -1,0 +1,56 @@
+"""What the hub and its clients agree on.
+
+A request is a msgpack header with `version`, `secret` and `op`, then a frame of journal records if
+it has any. A reply has the same two parts. A client has one request outstanding, and repeats it on
+a new connection if no reply comes, so every request is safe to repeat.
+"""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchside.journal.records import Buffer
+from benchside.streams import BenchsideError
+from benchside.streams.files import whole_file
+
+VERSION = 1
+DEFAULT_PORT = 5710
+HEARTBEAT_S = 0.5
+TAKEOVER_S = 2.0
+"""A script's stream may be taken by another once its writer has been silent for this long."""
+
+
+class Reply(NamedTuple):
+    header: dict[str, Any]
+    data: Buffer = b""
+
+
+class Refused(BenchsideError):
+    """The hub will not do what was asked. `code` says why to a program: "taken" or "gone"."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Address:
+    """All that a client needs in order to connect. Only those who can read its file may."""
+
+    port: int
+    secret: str
+    anchor_ns: int
+
+    @classmethod
+    def load(cls, path: Path) -> "Address":
+        return cls(**json.loads(path.read_bytes()))
+
+    def save(self, path: Path, *, share_with_group: bool) -> None:
+        mode = 0o640 if share_with_group else 0o600
+        with (
+            whole_file(path, replace=True) as partial,
+            open(partial, "x", opener=lambda name, flags: os.open(name, flags, mode)) as file,
+        ):
+            json.dump(asdict(self), file)

@@ -1,0 +1,145 @@
+"""The hub's one socket, and the thread that keeps slow disk work away from it."""
+
+import contextlib
+import hmac
+import logging
+import os
+import threading
+import time
+from typing import Any, NamedTuple
+
+import zmq
+
+from benchside.hub import protocol
+from benchside.hub.hub import Hub
+from benchside.hub.protocol import Address, Refused, Reply
+from benchside.hub.runs import Runs
+from benchside.journal import records
+from benchside.streams import BenchsideError
+from benchside.streams.files import sync_folder
+
+log = logging.getLogger(__name__)
+
+FSYNC_S = 0.25
+TICK_S = 1.0
+MAX_WAIT_S = 30
+
+
+class _Waiting(NamedTuple):
+    header: dict[str, Any]
+    until: float
+
+
+class Server:
+    def __init__(self, hub: Hub, secret: str) -> None:
+        self.hub = hub
+        self.secret = secret
+        self._waiting: dict[bytes, _Waiting] = {}
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.ROUTER_MANDATORY, 1)
+        self._socket.set(zmq.MAXMSGSIZE, records.MAX_RECORD_BYTES + 2**26)
+        # These count messages, not bytes. A client that keeps to the protocol has one outstanding.
+        self._socket.set_hwm(4)
+        settings = hub.runs.plan.hub
+        address = Address(self._bind(settings.port), secret, hub.clock.anchor_ns)
+        address.save(hub.runs.folders.address, share_with_group=bool(settings.group))
+
+    def serve(self, stop: threading.Event) -> None:
+        runs = self.hub.runs
+        threading.Thread(target=_keep_disk, args=(runs, stop), daemon=True).start()
+        next_tick = 0.0
+        while not stop.is_set():
+            now = time.perf_counter()
+            if now >= next_tick:
+                self._tick()
+                next_tick = now + TICK_S
+            due = min([next_tick, *(waiting.until for waiting in self._waiting.values())])
+            # Once stopping, look more often for the word to exit.
+            if self._socket.poll(max(1, round(1000 * min(due - now, 1 if runs.live else 0.02)))):
+                peer, *frames = self._socket.recv_multipart(copy=False)
+                self._receive(peer.bytes, [frame.buffer for frame in frames])
+            for peer_id, waiting in list(self._waiting.items()):
+                self._answer(peer_id, waiting, b"")
+        _sync(runs)
+        runs.retire(at_once=True)
+        runs.delete_spent()
+
+    def _bind(self, port: int | None) -> int:
+        try:
+            self._socket.bind(f"tcp://127.0.0.1:{port or protocol.DEFAULT_PORT}")
+        except zmq.ZMQError as error:
+            if port:
+                raise BenchsideError(f"Port {port} cannot be used: {error.strerror}.") from None
+            return self._socket.bind_to_random_port("tcp://127.0.0.1")
+        return port or protocol.DEFAULT_PORT
+
+    def _tick(self) -> None:
+        try:
+            self.hub.tick()
+        except OSError as error:
+            log.error("The recording folder cannot be used: %s", error)
+
+    def _receive(self, peer: bytes, frames: list[memoryview]) -> None:
+        try:
+            header = records.unpack(frames[0])
+            if not hmac.compare_digest(header["secret"], self.secret):
+                raise Refused("The secret is wrong.", "secret")
+            if header["version"] != protocol.VERSION:
+                raise Refused(f"This hub speaks version {protocol.VERSION} of the protocol.")
+            until = time.perf_counter() + min(float(header.get("wait_s", 0)), MAX_WAIT_S)
+        except Exception as error:
+            self._send(peer, _refusal(error))
+        else:
+            self._answer(peer, _Waiting(header, until), frames[1] if len(frames) > 1 else b"")
+
+    def _answer(self, peer: bytes, request: _Waiting, data: records.Buffer) -> None:
+        try:
+            reply = self.hub.handle(request.header, data)
+        except OSError as error:
+            reply = Reply({"error": f"The journal cannot be written: {error}", "code": "disk"})
+        except Exception as error:
+            reply = _refusal(error)
+        if reply is None and time.perf_counter() < request.until:
+            self._waiting[peer] = request
+        else:
+            self._waiting.pop(peer, None)
+            self._send(peer, reply or Reply({}))
+
+    def _send(self, peer: bytes, reply: Reply) -> None:
+        frames = [peer, records.pack(reply.header), reply.data]
+        # A client that has gone, or never reads, must not hold anybody up. It will ask again.
+        with contextlib.suppress(zmq.ZMQError):
+            self._socket.send_multipart(frames, zmq.NOBLOCK, copy=False)
+
+
+def _refusal(error: Exception) -> Reply:
+    if isinstance(error, BenchsideError):
+        return Reply({"error": str(error), "code": getattr(error, "code", "")})
+    log.debug("A request was malformed", exc_info=error)
+    return Reply({"error": f"The request is malformed ({error!r}).", "code": ""})
+
+
+def _keep_disk(runs: Runs, stop: threading.Event) -> None:
+    due = time.perf_counter()
+    while not stop.wait(max(0, (due := due + FSYNC_S) - time.perf_counter())):
+        due = time.perf_counter()
+        _sync(runs)
+        if runs.has_spent:
+            runs.has_spent = False
+            threading.Thread(target=runs.delete_spent, daemon=True).start()
+
+
+def _sync(runs: Runs) -> None:
+    # Each is taken off the set first, so that a write during its fsync brings it back.
+    paths = [runs.unsynced.pop() for _ in range(len(runs.unsynced))]
+    try:
+        for path in paths:
+            with contextlib.suppress(FileNotFoundError), path.open("r+b") as file:
+                os.fsync(file.fileno())
+        for folder in {path.parent for path in paths}:
+            with contextlib.suppress(FileNotFoundError):
+                sync_folder(folder)
+    except OSError as error:
+        log.error("The journal cannot be made safe from a power cut: %s", error)
+        runs.unsynced.update(paths)

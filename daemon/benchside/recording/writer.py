@@ -1,0 +1,109 @@
+"""From a journal to a file: the one road that sealing, recovery, snapshots and `analyze` share."""
+
+import functools
+import importlib.metadata
+import json
+import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from benchside.journal.index import StreamIndex
+from benchside.journal.plan import EVENTS, MARKS
+from benchside.journal.run import Journal, RunInfo
+from benchside.recording.attributes import FORMAT_VERSION, storable, write_attributes
+from benchside.recording.datasets import THREADS
+from benchside.recording.segments import write_array, write_segment
+from benchside.streams import TEXT
+from benchside.streams.files import refuse_existing, whole_file
+
+LIBRARIES = ("benchside", "numpy", "scipy", "numba", "h5py", "pyzmq")
+
+
+def local_time(time_ns: int) -> datetime:
+    return datetime.fromtimestamp(time_ns / 1e9).astimezone()
+
+
+def write_run(
+    journal: Journal, path: Path, progress: Callable[[float], None] = lambda _: None
+) -> None:
+    """Writes `path.partial` and renames it, so that a file under its final name is always whole."""
+    refuse_existing(path)
+    info = journal.info
+    sources = [*info.plan.sources, *(name for name in journal.sources() if name != MARKS)]
+    names = dict.fromkeys([*sources, *info.plan.stages, MARKS])
+    streams = {name: StreamIndex(journal.path(name)) for name in names}
+    segments = [segment for stream in streams.values() for segment in stream.segments]
+    total, done = sum(s.rows * s.layout.row_bytes for s in segments), 0
+
+    def advance(size: int) -> None:
+        nonlocal done
+        progress((done := done + size) / total)
+
+    with (
+        whole_file(path) as partial,
+        h5py.File(partial, "x", libver=("v108", "v110"), track_order=True, locking=False) as file,
+        ThreadPoolExecutor(THREADS) as pool,
+    ):
+        entry = _write_head(file, info)
+        for name, stream in streams.items():
+            if name == EVENTS:
+                continue
+            group = _group(entry, name, "NXsubentry")
+            for number, segment in enumerate(stream.segments, 1):
+                label = f"segment_{number:04d}"
+                write_segment(group.create_group(label, track_order=True), segment, pool, advance)
+                layout = segment.layout
+                if segment.rows and layout.signal and layout.fields[layout.signal].dtype != TEXT:
+                    group.attrs.setdefault("default", label)
+                    entry.attrs.setdefault("default", name)
+        _write_events(_group(entry, EVENTS, "NXcollection"), streams, pool)
+
+
+def _group(parent: h5py.Group, name: str, nexus_class: str) -> h5py.Group:
+    group = parent.create_group(name, track_order=True)
+    group.attrs["NX_class"] = nexus_class
+    return group
+
+
+def _write_head(file: h5py.File, info: RunInfo) -> h5py.Group:
+    file.attrs.update(
+        NX_class="NXroot",
+        default="entry",
+        creator="benchside",
+        format_version=FORMAT_VERSION,
+        run_id=info.id,
+        run_name=storable(info.name),
+        start_time=local_time(info.started_ns).isoformat(),
+        end_time=local_time(info.ended_ns).isoformat(),
+        end_reason=info.end_reason,
+    )
+    entry = _group(file, "entry", "NXentry")
+    write_attributes(entry, info.metadata)
+    provenance = _group(entry, "provenance", "NXcollection")
+    provenance["configuration"] = storable(info.plan.text)
+    provenance["plan"] = info.plan.model_dump_json(exclude={"text"}, indent=1)
+    provenance["versions"] = json.dumps(versions(), indent=1)
+    return entry
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in LIBRARIES}
+    return libraries | {"python": platform.python_version(), "hdf5": h5py.version.hdf5_version}
+
+
+def _write_events(
+    group: h5py.Group, streams: dict[str, StreamIndex], pool: ThreadPoolExecutor
+) -> None:
+    found = [("" if n == EVENTS else n, e) for n, stream in streams.items() for e in stream.events]
+    found.sort(key=lambda pair: pair[1].time_ns)
+    times = np.array([event.time_ns for _, event in found], np.int64)
+    write_array(group, "time", times, pool).attrs["units"] = "ns"
+    write_array(group, "stream", np.array([stream for stream, _ in found], object), pool)
+    for name in ("level", "kind", "message"):
+        write_array(group, name, np.array([getattr(e, name) for _, e in found], object), pool)

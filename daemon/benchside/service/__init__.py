@@ -1,0 +1,1 @@
+"""Putting the parts together: the configuration, the processes, and analysis without them."""

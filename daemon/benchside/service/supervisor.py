@@ -1,0 +1,158 @@
+"""The supervisor: it only spawns, watches and restarts, and stops everything in order."""
+
+import contextlib
+import logging
+import multiprocessing.connection
+import os
+import secrets
+import shutil
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import filelock
+
+from benchside.client.connection import Connection
+from benchside.journal.folders import Folders
+from benchside.journal.plan import SCRIPT, Plan
+from benchside.service.child import Child
+from benchside.service.process import REFUSED_EXIT, Brief
+from benchside.streams import BenchsideError
+from benchside.streams.clock import Clock
+
+log = logging.getLogger(__name__)
+
+SOURCES_STOP_S = 8
+SEAL_S = 20
+
+
+def serve(plan: Plan, stop: threading.Event, hurry: threading.Event | None = None) -> None:
+    """Runs the daemon until `stop`, then seals the run. `hurry` leaves the sealing to recovery."""
+    with _claimed(Folders(plan.recording.folder), plan.hub.group):
+        Supervisor(plan).run(stop, hurry or threading.Event())
+
+
+@contextlib.contextmanager
+def _claimed(folders: Folders, group: str) -> Iterator[None]:
+    """Makes the daemon's own folder, private, and keeps any second daemon out of it."""
+    folders.runs.mkdir(parents=True, exist_ok=True)
+    folders.state.mkdir(mode=0o700, exist_ok=True)
+    lock = filelock.FileLock(folders.state / "daemon.lock")
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise BenchsideError(f"Another daemon is recording to {folders.runs} already.") from None
+    try:
+        if group:
+            try:
+                shutil.chown(folders.state, group=group)
+            except LookupError:
+                raise BenchsideError(f'[hub] group: there is no group "{group}".') from None
+        folders.state.chmod(0o2750 if group else 0o700)
+        yield
+    finally:
+        folders.address.unlink(missing_ok=True)
+        lock.release()
+
+
+class Supervisor:
+    def __init__(self, plan: Plan) -> None:
+        clock, secret, session = Clock(), secrets.token_urlsafe(32), secrets.randbits(62) + 1
+
+        def child(role: str, stream: str = "") -> Child:
+            return Child(Brief(role, stream, plan, clock, secret, session))
+
+        self.folders = Folders(plan.recording.folder)
+        self.hub, self.recovery = child("hub"), child("recovery")
+        self.recovery.wanted = False
+        self.sources = [child("source", n) for n, s in plan.sources.items() if s.type != SCRIPT]
+        stages = [child("stages", root) for root in dict.fromkeys(map(plan.root, plan.stages))]
+        self.children = [self.hub, *self.sources, *stages, child("recorder"), self.recovery]
+        self.runs: list[Any] | None = None  # The unsealed ones, once the hub has answered.
+        self._deaths: deque[str] = deque()
+        self._stop_hub = False
+        self._news = threading.Event()
+        self._done = threading.Event()
+
+    def run(self, stop: threading.Event, hurry: threading.Event) -> None:
+        reporter = threading.Thread(target=self._report, daemon=True)
+        reporter.start()
+        try:
+            self._tend_until(stop.is_set, interval_s=0.25)
+            log.info("Stopping.")
+            deadline = time.perf_counter() + SEAL_S
+            for source in self.sources:
+                source.ask_to_stop()
+            self._tend_until(
+                lambda: hurry.is_set() or not any(s.process for s in self.sources), SOURCES_STOP_S
+            )
+            for source in self.sources:
+                source.kill()
+            self._stop_hub = True
+            self._news.set()
+            self._tend_until(
+                lambda: hurry.is_set() or self.runs == [], deadline - time.perf_counter()
+            )
+            if self.runs:
+                log.warning("What is not sealed yet is safe, and is finished at the next start.")
+            for child in self.children[1:]:
+                child.kill()
+            self.hub.ask_to_stop()
+            self._tend_until(lambda: self.hub.process is None, 5)
+        finally:
+            for child in self.children:
+                child.kill()
+            self._done.set()
+            self._news.set()
+            reporter.join()
+
+    def _tend_until(
+        self, finished: Callable[[], bool], most_s: float = float("inf"), interval_s: float = 0.02
+    ) -> None:
+        started = last = time.perf_counter()
+        while not finished() and last - started < most_s:
+            # After the machine has slept, nobody is blamed for the silence.
+            elapsed_s, last = min(1, time.perf_counter() - last), time.perf_counter()
+            self.recovery.wanted = self.hub.wanted and any(
+                state == "recovering" for _, state, _ in self.runs or ()
+            )
+            before = self._processes()
+            for child in self.children:
+                if death := child.tend(elapsed_s):
+                    if child is self.hub and self.runs is None and child.exit_code == REFUSED_EXIT:
+                        raise BenchsideError("The daemon could not start.")
+                    self._deaths.append(f"The process {child.name} {death}, and is restarted.")
+            if self._processes() != before:
+                self._news.set()
+            sentinels = [child.process.sentinel for child in self.children if child.process]
+            multiprocessing.connection.wait(sentinels, interval_s)
+
+    def _processes(self) -> dict[str, Any]:
+        processes = {"supervisor": {"pid": os.getpid(), "restarts": 0}}
+        for child in self.children:
+            if child.pid:
+                processes[child.name] = {"pid": child.pid, "restarts": child.restarts}
+        return processes
+
+    def _report(self) -> None:
+        """Talks to the hub from a thread of its own, so that a stuck hub is still noticed."""
+        with Connection(self.folders, patience_s=0) as hub:
+            while not self._done.is_set():
+                pause_s = 0.02
+                with contextlib.suppress(BenchsideError):
+                    while self._deaths:
+                        hub.request(
+                            "event", level="warning", kind="restart", message=self._deaths[0]
+                        )
+                        self._deaths.popleft()
+                    reply = hub.request(
+                        "supervise", processes=self._processes(), stop=self._stop_hub
+                    )
+                    if self.runs is None:
+                        log.info("Recording to %s. Ctrl-C stops and seals.", self.folders.runs)
+                    self.runs = reply.header["runs"]
+                    pause_s = 0.02 if self._stop_hub else 1
+                self._news.wait(pause_s)
+                self._news.clear()

@@ -1,0 +1,108 @@
+"""A real daemon in a folder of its own, driven as a user would."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from benchside.client import NoDaemon, connect
+
+COMMAND = [sys.executable, "-m", "benchside.cli"]
+
+
+def wait_for(condition, seconds=120):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+class Rig:
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.config = folder / "benchside.toml"
+        self.env = dict(os.environ)
+        self.process = None
+
+    def cli(self, *arguments, expect=0):
+        """Runs `benchside ...` in the rig's folder. Returns all that it printed."""
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert done.returncode == expect, done.stdout
+        assert "Traceback" not in done.stdout
+        return done.stdout
+
+    def start(self, configuration=None):
+        """Starts `benchside serve`, and waits until each driver has said how it is."""
+        if configuration is not None:
+            self.config.write_text(configuration, encoding="utf-8")
+        with (self.folder / "serve.log").open("a") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve"], cwd=self.folder, env=self.env, stdout=log, stderr=log
+            )
+        wait_for(self._is_up)
+        return self
+
+    def connect(self):
+        return connect(self.config, timeout_s=60)
+
+    def status(self):
+        with self.connect() as lab:
+            return lab.status()
+
+    def stop(self):
+        """Sends SIGTERM, and returns the sealed files."""
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(60) == 0, self.log()
+        return self.files()
+
+    def kill(self, name):
+        """`kill -9` of "hub", "recorder", "source:NAME" or "stages:NAME"; waits for the new one."""
+        pid = wait_for(lambda: self._pid(name))
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: self._pid(name) not in (None, pid))
+
+    def kill_all(self):
+        if self.process is None or self.process.poll() is not None:
+            return
+        supervisor = psutil.Process(self.process.pid)
+        supervisor.suspend()  # Or it would replace its children as they die.
+        children = supervisor.children(recursive=True)
+        for process in [*children, supervisor]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+    def files(self):
+        """The sealed runs, oldest first."""
+        return sorted((self.folder / "runs").glob("*.h5"), key=lambda path: path.stat().st_mtime_ns)
+
+    def log(self):
+        return (self.folder / "serve.log").read_text()
+
+    def _pid(self, name):
+        return self.status()["processes"].get(name, {}).get("pid")
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log()
+        with contextlib.suppress(NoDaemon), connect(self.config, timeout_s=0) as lab:
+            status = lab.status()
+            drivers = [s for s in status["sources"].values() if s["type"] not in ("", "script")]
+            quiet = ("no writer", "publishing")
+            return status["processes"] and all(
+                source["state"] not in quiet or source["total_rows"] for source in drivers
+            )
+        return False
