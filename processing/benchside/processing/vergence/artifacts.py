@@ -1,0 +1,94 @@
+"""Finds blinks and saccades in eye positions.
+
+A position is in degrees, with a row for each sample and a column for each eye or direction.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchside.processing.signals.arrays import bridge, runs, samples, slope, smooth, trend
+from benchside.streams import Array
+
+SHORTEST_BLINK_S = 0.02  # A shorter gap is a dropped sample.
+FASTEST_EYE_DEG_S = 1500.0
+WIDEST_GLANCE_DEG = 20.0
+SMALLEST_SWING_DEG = 3.0
+LID_DEG_S = 20.0  # Around a blink, the lid is taken to move the signal until it is this slow,
+LID_S = 0.2  # for this long at most,
+LID_PAUSE_S = 0.03  # and through pauses as short as this.
+
+SACCADE_PEAK_DEG_S = 25.0
+SACCADE_EDGE_DEG_S = 12.0
+SACCADE_OVER_NOISE = 5.0
+SHORTEST_SACCADE_S = 0.008
+WOBBLE_S = 0.04  # The eye oscillates for so long after a saccade.
+
+
+class Saccade(NamedTuple):
+    start: int
+    stop: int
+    amplitude_deg: float
+
+
+def find_blinks(position: Array, rate_hz: float) -> Array:
+    """Marks the samples of blinks and of lost tracking, which look alike.
+
+    A video tracker loses the eye and gives NaN. An infrared one sees the lid, and swings.
+    """
+    channels = [bridge(channel) for channel in position.T]
+    shut = np.logical_or.reduce([_swings(channel, rate_hz) for channel in channels])
+    for start, stop in runs(~np.isfinite(position).all(axis=1)):
+        shut[start:stop] |= stop - start >= SHORTEST_BLINK_S * rate_hz
+    if not shut.any():
+        return np.asarray(shut)
+
+    velocity = [slope(channel, samples(0.02, rate_hz)) * rate_hz for channel in channels]
+    nearby = smooth(shut * 1.0, samples(LID_S, rate_hz)) > 0
+    blinks = shut | (nearby & (np.linalg.norm(velocity, axis=0) > LID_DEG_S))
+    for start, stop in runs(~blinks):
+        blinks[start:stop] = stop - start < LID_PAUSE_S * rate_hz
+    for start, stop in runs(blinks):
+        blinks[start:stop] = shut[start:stop].any()
+    return np.asarray(blinks)
+
+
+def _swings(channel: Array, rate_hz: float) -> Array:
+    """Excursions that no eye makes: too far, too fast, onto a rail, or with no fixation in them."""
+    found = np.zeros(len(channel), bool)
+    away_deg = np.abs(channel - trend(channel, samples(0.4, rate_hz)))
+    speed = np.abs(slope(channel, samples(0.008, rate_hz))) * rate_hz
+    for start, stop in runs(away_deg > SMALLEST_SWING_DEG / 2):
+        farthest_deg, speeds = away_deg[start:stop].max(), speed[start:stop]
+        seen_whole = start > 0 and stop < len(channel)
+        if farthest_deg > SMALLEST_SWING_DEG and seen_whole and stop - start > 0.05 * rate_hz:
+            restless = np.mean(speeds > 0.15 * speeds.max()) > 0.65
+            railed = np.mean(speeds < 1e-6) > 0.2
+            found[start:stop] = restless or railed
+        found[start:stop] |= farthest_deg > WIDEST_GLANCE_DEG
+    return np.asarray(found | (speed > FASTEST_EYE_DEG_S))
+
+
+def find_saccades(position: Array, rate_hz: float, blinks: Array | None = None) -> list[Saccade]:
+    """Peaks of velocity that stand out from the noise and from slow movement, such as pursuit."""
+    blinks = np.zeros(len(position), bool) if blinks is None else blinks
+    velocities = (slope(bridge(channel), samples(0.008, rate_hz)) for channel in position.T)
+    velocity = rate_hz * np.column_stack([v - trend(v, samples(0.1, rate_hz)) for v in velocities])
+    speed = np.linalg.norm(velocity, axis=1)
+    noise = trend(speed, samples(0.25, rate_hz))
+
+    saccades: list[Saccade] = []
+    last_peak = 0.0
+    for first, last in runs(speed > np.maximum(SACCADE_PEAK_DEG_S, SACCADE_OVER_NOISE * noise)):
+        peak = first + speed[first:last].argmax()
+        soon = saccades and peak < saccades[-1].stop + WOBBLE_S * rate_hz
+        if soon and speed[peak] < last_peak:
+            continue
+        # It lasts while the eye keeps its direction, which leaves out the wobble that follows.
+        onward = velocity @ velocity[peak] / speed[peak]
+        spans = runs(onward > max(SACCADE_EDGE_DEG_S, 0.05 * speed[peak]))
+        start, stop = spans[np.searchsorted(spans[:, 1], peak, side="right")].tolist()
+        if stop - start >= SHORTEST_SACCADE_S * rate_hz and not blinks[start:stop].any():
+            saccades.append(Saccade(start, stop, float(onward[start:stop].sum() / rate_hz)))
+            last_peak = speed[peak]
+    return saccades

@@ -1,0 +1,143 @@
+"""The stage `vergence_components`."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from benchside.processing.stage import Fit, FitSettings, NoResult
+from benchside.processing.vergence.components import DualModeComponents, Method
+from benchside.processing.vergence.ensemble import SHAPES
+from benchside.processing.vergence.measures import main_sequence, outliers
+from benchside.streams import TEXT, Array, Block, Column, Constant, Layout, Segment
+
+CURVES = {
+    "transient": "The preprogrammed component",
+    "sustained": "The feedback component",
+    "mean": "The mean response",
+    "std": "The standard deviation of the responses",
+    "transient_low": "2.5th percentile of the bootstrap",
+    "transient_high": "97.5th percentile of the bootstrap",
+    "sustained_low": "2.5th percentile of the bootstrap",
+    "sustained_high": "97.5th percentile of the bootstrap",
+}
+MEASURES = ("amplitude", "latency", "peak_velocity", "settling_time", "gain")
+FIELDS = {
+    "condition": Column(TEXT),
+    "resolved": Column("bool", description="Whether the data support a transient component"),
+    "reason": Column(TEXT, description="Why they do not"),
+    "trials": Column("int32", description="The clean trials that were used"),
+    "outliers": Column("int32", description="Accepted trials left out as unlike the rest"),
+    "scree": Column("float32", (SHAPES,), "deg^2", ("eigenvalue_number",)),
+    "main_sequence": Column("float32", unit="1/s", description="Peak velocity over amplitude"),
+}
+
+
+class VergenceComponentsSettings(FitSettings):
+    over: Literal["segment", "run"] = Field("run", description="An outage starts a new segment.")
+    min_trials: int = Field(25, ge=3, description="The clean trials that a condition needs.")
+    method: Method = Field("regression", description="How the components are told apart.")
+    align: bool = Field(False, description="Shift the responses to a common latency first.")
+    bootstrap: int = Field(200, ge=0, le=10_000, description="Resamples for the bands; 0 for none.")
+    mirror: bool = Field(True, description="ICA: append each response negated.")
+    fit_from_s: float = Field(0.0, ge=0, description="ICA: find the unmixing from this time on.")
+    early_rotation: bool = Field(True, description="ICA: rotate the start to be non-negative.")
+
+    @model_validator(mode="after")
+    def _suits_method(self) -> Self:
+        changed = not self.mirror or self.fit_from_s or not self.early_rotation
+        if changed and self.method not in ("fastica", "jade"):
+            raise ValueError(
+                'mirror, fit_from_s and early_rotation need method "fastica" or "jade"'
+            )
+        return self
+
+
+class VergenceComponents(Fit[VergenceComponentsSettings]):
+    """One row for each condition that has enough clean trials."""
+
+    def open(self, layout: Layout) -> None:
+        self.curve = layout.column("vergence")
+        self.input = layout
+        self.blocks = [layout.empty()]
+
+    def update(self, block: Block) -> None:
+        self.blocks.append(block)
+
+    def result(self) -> Segment:
+        trials = Block.concatenate(self.blocks)
+        usable = trials["accepted"] & np.isfinite(trials["vergence"]).all(axis=1)
+        rows, progress, too_few = [], [], {}
+        for condition in sorted(set(trials["condition"][usable])):
+            accepted = trials.take(usable & (trials["condition"] == condition))
+            # The first trials had none before them to be compared with.
+            outlines = accepted["vergence"][:, ::4]
+            clean = accepted.take(~outliers(outlines, outlines))
+            if clean.rows >= self.settings.min_trials:
+                rows.append(self._row(clean) | {"outliers": accepted.rows - clean.rows})
+                progress.append(_summary(rows[-1]))
+            else:
+                too_few[condition] = clean.rows
+                progress.append(
+                    self._count(f"{condition}: {clean.rows}", accepted.rows - clean.rows)
+                )
+        message = " ".join([*(progress or [self._count("0", 0)]), *_rejections(trials)])
+        self.context.report(message)
+        if not rows:
+            raise NoResult(f"Too few clean trials for components. {message}")
+        layout = self._layout().with_attributes(method=self.settings.method, too_few=too_few)
+        return Segment(layout, Block({name: [row[name] for row in rows] for name in layout.fields}))
+
+    def _count(self, clean: str, outlying: int) -> str:
+        aside = f" ({outlying} more left out as unlike the rest)" if outlying else ""
+        return f"{clean} of {self.settings.min_trials} clean trials needed{aside}."
+
+    def _row(self, clean: Block) -> dict[str, Any]:
+        options = self.settings.model_dump(exclude={"over", "min_trials", "bootstrap"})
+        fit = DualModeComponents(self.input.attributes["rate_hz"], **options).fit(clean["vergence"])
+        bands = np.full((4, len(fit.mean_)), np.nan)
+        if self.settings.bootstrap:
+            bands = fit.bands(self.settings.bootstrap).reshape(bands.shape)
+        curves = (fit.transient_, fit.sustained_, fit.mean_, fit.std_, *bands)
+        return {
+            **dict(zip(CURVES, curves, strict=True)),
+            **{name: _median(clean[name]) for name in MEASURES},
+            "condition": clean["condition"][0],
+            "resolved": fit.resolved_,
+            "reason": fit.doubt_,
+            "trials": clean.rows,
+            "scree": fit.scree_,
+            "main_sequence": main_sequence(clean["amplitude"], clean["peak_velocity"]),
+        }
+
+    def _layout(self) -> Layout:
+        curves = {name: replace(self.curve, description=text) for name, text in CURVES.items()}
+        medians = {
+            name: replace(self.input.column(name), description="The median of the clean trials")
+            for name in MEASURES
+        }
+        constants = {**self.input.constants, "eigenvalue_number": Constant(np.arange(SHAPES) + 1)}
+        return Layout({**curves, **FIELDS, **medians}, constants, self.input.attributes)
+
+
+def _median(values: Array) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def _summary(row: dict[str, Any]) -> str:
+    start = f"{row['condition']}: {row['trials']} clean trials"
+    if not row["resolved"]:
+        return f"{start}; unresolved, since {row['reason']}."
+    peak = np.abs(row["transient"]).argmax()
+    spread_deg = (row["transient_high"][peak] - row["transient_low"][peak]) / 2
+    spread = f" ± {spread_deg:.2f}°" if np.isfinite(spread_deg) else ""
+    return f"{start}; the transient peaks at {abs(row['transient'][peak]):.2f}°{spread}."
+
+
+def _rejections(trials: Block) -> list[str]:
+    reasons = Counter(trials["reason"][~trials["accepted"]]).most_common()
+    tally = ", ".join(f"{reason} {count}" for reason, count in reasons)
+    return [f"Rejected: {tally}."] if reasons else []

@@ -1,0 +1,134 @@
+"""Judges vergence trials one by one, as they come."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from statistics import median
+
+import numpy as np
+
+from benchside.processing.signals.arrays import bridge, runs, samples
+from benchside.processing.vergence.artifacts import find_blinks, find_saccades
+from benchside.processing.vergence.measures import (
+    Measures,
+    final_value,
+    measure,
+    outliers,
+    without_baseline,
+)
+from benchside.streams import Array
+
+PAPER_STEP_DEG = 4.0
+SHORTEST_LATENCY_S = 0.08
+SMALLEST_RESPONSE_DEG = 0.2
+SMALLEST_SHARE = 0.25  # Of the expected response.
+FEWEST_FOR_SIZE = 5
+FEWEST_TO_COMPARE = 8
+REMEMBERED = 40
+
+LOST = "blink or lost tracking"
+
+
+@dataclass
+class Trial:
+    """`reason` is one of a few fixed phrases, or empty if the trial is accepted."""
+
+    vergence: Array
+    condition: str = ""
+    measures: Measures = field(default_factory=Measures)
+    reason: str = ""
+    detail: str = ""
+
+
+class TrialJudge:
+    """Remembers recent trials, to know how large a response is and what one looks like."""
+
+    def __init__(self, rate_hz: float, max_saccade_deg: float = 0.5) -> None:
+        self.rate_hz = rate_hz
+        self.max_saccade_deg = max_saccade_deg
+        self._sizes: deque[float] = deque(maxlen=REMEMBERED)
+        self._earlier: defaultdict[str, deque[Array]] = defaultdict(
+            lambda: deque(maxlen=REMEMBERED)
+        )
+
+    def judge(
+        self, eyes: Array, *, in_degrees: bool, step_deg: float | None = None, label: str = ""
+    ) -> Trial:
+        """Takes the left and the right eye as two rows, from the step on, with NaN where lost.
+
+        Unless they are `in_degrees`, the response is scaled so that it ends at the step.
+        """
+        known = np.isfinite(eyes).all(axis=0)
+        if not known.any():
+            return Trial(eyes[0] - eyes[1], reason=LOST, detail="no samples")
+        eyes = without_baseline(np.array([bridge(eye) for eye in eyes]), self.rate_hz)
+        for side, eye in zip(("left", "right"), eyes, strict=True):
+            if not np.ptp(eye):
+                detail = f"the {side} eye's signal does not change; is it unplugged or railed?"
+                return Trial(np.full(len(known), np.nan), reason="flat channel", detail=detail)
+
+        size = abs(float(final_value(eyes[0] - eyes[1]))) if in_degrees else self._span(eyes)
+        self._sizes.append(size)
+        usual = median(self._sizes) if len(self._sizes) >= FEWEST_FOR_SIZE else size
+        expected_deg = step_deg or (usual if in_degrees else PAPER_STEP_DEG)
+        if not in_degrees:
+            # A spoiled trial's own size means nothing, so artifacts are judged on the usual one.
+            eyes *= expected_deg / usual
+        vergence = eyes[0] - eyes[1]
+        final_deg = float(final_value(vergence))
+        responded = abs(final_deg) >= max(SMALLEST_RESPONSE_DEG, SMALLEST_SHARE * expected_deg)
+
+        trial = Trial(vergence)
+        if responded:
+            if not in_degrees:
+                vergence *= expected_deg / abs(final_deg)
+            direction = "convergence" if final_deg > 0 else "divergence"
+            trial.condition = direction if label in ("", direction) else f"{direction}, {label}"
+            trial.measures = measure(vergence, self.rate_hz)
+        trial.reason, trial.detail = self._artifact(np.where(known, eyes, np.nan)) or (
+            self._misbehaviour(trial) if responded else _no_response(eyes, expected_deg)
+        )
+        trial.vergence = np.where(known, vergence, np.nan)
+        return trial
+
+    def _span(self, eyes: Array) -> float:
+        """How far the two eyes moved together, blinks aside, and never less than noise could."""
+        length = samples(0.2, self.rate_hz)
+        pieces = eyes[:, : eyes.shape[1] // length * length].reshape(2, -1, length)
+        levels = np.sort(pieces)[..., length // 2]
+        jitter = np.sort(np.abs(np.diff(eyes)))[:, eyes.shape[1] // 2]
+        return float(max(np.ptp(levels, axis=1).sum(), 10 * jitter.sum()) or np.ptp(eyes))
+
+    def _artifact(self, eyes: Array) -> tuple[str, str] | None:
+        gaps = runs(np.isnan(eyes[0])) / self.rate_hz
+        if len(gaps):
+            return LOST, f"no samples from {gaps[0, 0]:.2f} to {gaps[0, 1]:.2f} s"
+        blinks = find_blinks(eyes.T, self.rate_hz)
+        if blinks.any():
+            return LOST, f"at {blinks.argmax() / self.rate_hz:.2f} s"
+        # Saccades move both eyes the same way, and vergence moves them opposite ways.
+        for saccade in find_saccades(eyes.mean(axis=0)[:, None], self.rate_hz):
+            if saccade.amplitude_deg > self.max_saccade_deg:
+                at_s = saccade.start / self.rate_hz
+                return "saccade", f"about {saccade.amplitude_deg:.1f}° at {at_s:.2f} s"
+        return None
+
+    def _misbehaviour(self, trial: Trial) -> tuple[str, str]:
+        onward = trial.vergence / final_value(trial.vergence)
+        fallen = np.maximum.accumulate(onward) - onward
+        if fallen.max() > 0.75:
+            return "not held", f"the eyes had gone back by {fallen.argmax() / self.rate_hz:.2f} s"
+        if trial.measures.latency_s < SHORTEST_LATENCY_S:
+            return "anticipation", f"the eyes moved after {trial.measures.latency_s * 1e3:.0f} ms"
+        # Outliers are remembered too, so that a lasting change in the subject becomes the norm.
+        earlier, outline = self._earlier[trial.condition], trial.vergence[::4]
+        odd = len(earlier) >= FEWEST_TO_COMPARE and outliers(outline, np.array(earlier))
+        earlier.append(outline)
+        return (
+            ("outlier", f"unlike the {len(earlier) - 1} responses before it") if odd else ("", "")
+        )
+
+
+def _no_response(eyes: Array, expected_deg: float) -> tuple[str, str]:
+    if abs(final_value(eyes.sum(axis=0))) > max(1.0, expected_deg / 2):
+        return "no response", "both eyes went the same way; is one channel inverted?"
+    return "no response", "vergence ended about where it began"
