@@ -1,0 +1,1 @@
+"""A microscope camera, through the pictures that its software saves."""
