@@ -60,12 +60,12 @@ def _describe_pairs(first: Array, second: Array) -> Cooccurrence:
     mean = p @ i
     variance = p @ (i - mean) ** 2
     return Cooccurrence(
-        contrast=p @ (i - j) ** 2,
-        correlation=p @ ((i - mean) * (j - mean)) / variance if variance else 1.0,
-        entropy=-p @ np.log(p),
-        inverse_difference_moment=p @ (1 / (1 + (i - j) ** 2)),
-        angular_second_moment=p @ p,
-        dissimilarity=p @ np.abs(i - j),
+        contrast=np.sum(p * (i - j) ** 2),
+        correlation=np.sum(p * (i - mean) * (j - mean)) / variance if variance else 1.0,
+        entropy=-np.sum(p * np.log(p)),
+        inverse_difference_moment=np.sum(p / (1 + (i - j) ** 2)),
+        angular_second_moment=np.sum(p * p),
+        dissimilarity=np.sum(p * np.abs(i - j)),
     )
 
 

@@ -15,12 +15,13 @@ def white_run_lengths(clusters: Array, blocks: int = 9) -> Array:
 
     Each is a share of the region's width or height, so that images may differ in size.
     """
-    runs = []
-    for region in regions(clusters, blocks):
-        height, width = region.shape
-        across, down = _longest_runs(region == WHITE, np.zeros(width, np.int32))
-        runs += [across / width, down / height]
-    return np.array(runs)
+    return np.array(
+        [
+            _longest_white_run(lines) / lines.shape[1]
+            for region in regions(clusters, blocks)
+            for lines in (region, region.T)
+        ]
+    )
 
 
 def cluster_areas(clusters: Array, blocks: int = 9) -> Array:
@@ -45,14 +46,18 @@ def regions(image: Array, blocks: int) -> list[Array]:
 
 
 @compiled
-def _longest_runs(mask: Array, runs_down: Array) -> tuple[int, int]:
-    across = down = 0
-    for y in range(mask.shape[0]):
-        run = 0
-        for x in range(mask.shape[1]):
-            run = (run + 1) * mask[y, x]
-            across = max(across, run)
-        for x in range(mask.shape[1]):
-            runs_down[x] = (runs_down[x] + 1) * mask[y, x]
-            down = max(down, runs_down[x])
-    return across, down
+def _longest_white_run(lines: Array) -> int:
+    longest = 0
+    for line in range(lines.shape[0]):
+        start = 0
+        # A longer run must reach start + longest, so looking back from there skips most pixels.
+        while start + longest < lines.shape[1]:
+            x = start + longest
+            while x >= start and lines[line, x] == WHITE:
+                x -= 1
+            if x >= start:
+                start = x + 1
+                continue
+            while start + longest < lines.shape[1] and lines[line, start + longest] == WHITE:
+                longest += 1
+    return longest

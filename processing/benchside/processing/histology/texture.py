@@ -40,7 +40,7 @@ def texture_features(rgb: Array) -> Array:
         maps += local_shapes(smooth(stain, sigma))[0]
     maps += [np.sqrt((direction**2).sum(axis=0)) for direction in directions]
     maps += [(fine * coarse).sum(axis=0) for fine, coarse in itertools.combinations(directions, 2)]
-    return summarize(np.reshape(maps, (len(maps), -1)))
+    return summarize(maps)
 
 
 def separate_channels(rgb: Array) -> tuple[Array, Array]:
@@ -66,10 +66,10 @@ def local_shapes(image: Array) -> tuple[list[Array], Array]:
     edges, eigenvalues = np.empty((3, *points), np.float32), np.empty((2, *points), np.float32)
     _differentiate(image, edges, eigenvalues)
     edges /= edges[0].mean() + TINY
-    eigenvalues /= np.sqrt(np.mean(eigenvalues**2)) + TINY
-    # Square roots keep a few strong responses from ruling the correlations.
-    dark, light = np.sqrt(np.maximum(eigenvalues, 0)), np.sqrt(np.maximum(-eigenvalues, 0))
-    return [image[1:-1:2, 1:-1:2], np.sqrt(edges[0]), *dark, *light], edges
+    maps = np.empty((5, *points), np.float32)
+    scale = np.sqrt(np.vdot(eigenvalues, eigenvalues) / np.float32(eigenvalues.size)) + TINY
+    _rectify(edges[0].ravel(), eigenvalues.reshape(2, -1), 1 / scale, maps.reshape(5, -1))
+    return [image[1:-1:2, 1:-1:2], *maps], edges
 
 
 def prevailing_direction(edges: Array, sigma: float) -> Array:
@@ -79,13 +79,13 @@ def prevailing_direction(edges: Array, sigma: float) -> Array:
     return direction
 
 
-def summarize(maps: Array) -> Array:
-    """The mean, spread and skew of each row of `maps`, then the log of their correlation matrix."""
-    means = maps.mean(axis=1)
-    centred = maps - means[:, None]
-    covariance = (centred @ centred.T).astype(np.float64) / maps.shape[1]
+def summarize(maps: list[Array]) -> Array:
+    """The mean, spread and skew of each map, then the logarithm of their correlation matrix."""
+    centred = np.reshape(maps, (len(maps), -1))
+    means, third_moments = np.transpose([_centre(row) for row in centred])
+    covariance = (centred @ centred.T).astype(np.float64) / centred.shape[1]
     spreads = np.sqrt(covariance.diagonal()) + TINY
-    skews = np.einsum("ij,ij->i", centred * centred, centred) / maps.shape[1] / spreads**3
+    skews = third_moments / spreads**3
     # The matrix logarithm flattens the curved space of correlation matrices for linear classifiers.
     values, vectors = np.linalg.eigh(covariance / np.outer(spreads, spreads))
     logarithm = (vectors * np.log(values + 0.01)) @ vectors.T
@@ -95,8 +95,9 @@ def summarize(maps: Array) -> Array:
 
 
 def _standardize(channel: Array) -> Array:
-    standardized: Array = (channel - channel.mean()) / (channel.std() + np.float32(1e-3))
-    return standardized
+    channel -= channel.mean()
+    channel /= np.sqrt(np.vdot(channel, channel) / np.float32(channel.size)) + np.float32(1e-3)
+    return channel
 
 
 @compiled
@@ -118,3 +119,29 @@ def _differentiate(image: Array, edges: Array, eigenvalues: Array) -> None:
             mean, difference = half * (dxx + dyy), half * (dxx - dyy)
             radius = np.sqrt(difference * difference + dxy * dxy)
             eigenvalues[0, row, column], eigenvalues[1, row, column] = mean + radius, mean - radius
+
+
+@compiled
+def _rectify(strengths: Array, eigenvalues: Array, gain: np.float32, maps: Array) -> None:
+    # Square roots keep a few strong responses from ruling the correlations.
+    for point in range(len(strengths)):
+        maps[0, point] = np.sqrt(strengths[point])
+    for which in range(2):
+        values, dark, light = eigenvalues[which], maps[1 + which], maps[3 + which]
+        for point in range(len(values)):
+            root = np.sqrt(abs(values[point]) * gain)
+            dark[point] = root * (values[point] > 0)
+            light[point] = root * (values[point] < 0)
+
+
+@compiled
+def _centre(values: Array) -> tuple[float, float]:
+    """Subtracts the mean in place. Returns it, and the third moment about it."""
+    total = cubes = 0.0
+    for point in range(len(values)):
+        total += values[point]
+    mean = np.float32(total / len(values))
+    for point in range(len(values)):
+        offset = values[point] = values[point] - mean
+        cubes += offset * offset * offset
+    return total / len(values), cubes / len(values)
