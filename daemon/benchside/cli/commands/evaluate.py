@@ -1,0 +1,89 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from benchside.cli.training.options import METHOD_OPTIONS, check_report_path, training_options
+from benchside.processing.classification.recipe import ClassifierName, Recipe
+
+
+@click.command()
+@click.option(
+    "--model",
+    "model_path",
+    metavar="MODEL.h5",
+    type=click.Path(path_type=Path),
+    help="Score this saved model on new images.",
+)
+@click.option(
+    "--compare",
+    is_flag=True,
+    help="Print the table of features against classifiers of Rathore et al. (2013). Takes minutes.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with measures as fractions.")
+@training_options
+def command(
+    source: Path,
+    model_path: Path | None,
+    compare: bool,
+    as_json: bool,
+    features: str | None,
+    blocks: int | None,
+    backbone: str | None,
+    classifier: ClassifierName,
+    pca: bool,
+    label_column: str | None,
+    patient_column: str | None,
+    report: Path | None,
+    **choices: Any,
+) -> None:
+    """Test a method on patients held out in turn, or a saved model on new images.
+
+    LABELS is a CSV file with the columns file, label and patient, or a folder with a subfolder for
+    each class.
+    """
+    from benchside.cli.training import comparison, images, summary
+    from benchside.cli.training.labels import read_labels
+    from benchside.cli.training.study import Study
+    from benchside.processing.classification.store import load_model
+
+    if model_path:
+        _refuse_beside("--model", "compare", *METHOD_OPTIONS)
+    if compare:
+        _refuse_beside("--compare", "features", "backbone", "classifier", "pca", "report")
+    elif report is None and not as_json:
+        report = Path(f"{source.resolve().stem}-evaluation.html")
+    if report:
+        check_report_path(report)
+    labels = read_labels(source, images.is_image, label_column, patient_column)
+    model = load_model(model_path) if model_path else None
+    study = Study.plan(labels, model, **choices)
+
+    if compare:
+        comparison.print_comparison(labels, study, blocks, as_json=as_json)
+        return
+    if model and model_path:
+        dataset = images.read_images(labels, images.settings_of(model, model_path.name))
+        evaluation = study.score(dataset, model, model_path.name)
+    else:
+        dataset = images.read_images(labels, images.feature_settings(features, blocks, backbone))
+        evaluation = study.cross_validate(dataset, Recipe(classifier, pca))
+
+    if as_json:
+        click.echo(json.dumps(evaluation.as_json(), indent=2))
+    else:
+        summary.print_summary(evaluation)
+    if report:
+        from benchside.cli.training.report import write_report
+
+        write_report(evaluation, report)
+        click.echo(f"Wrote the report with the ROC curve to {report}.", err=as_json)
+
+
+def _refuse_beside(option: str, *others: str) -> None:
+    context = click.get_current_context()
+    for other in others:
+        if context.get_parameter_source(other) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option} settles the method, so --{other} cannot go with it.")

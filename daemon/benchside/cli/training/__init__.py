@@ -1,0 +1,1 @@
+"""What `train` and `evaluate` share: labels, features of the labelled files, and the report."""

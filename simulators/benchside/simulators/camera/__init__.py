@@ -1,0 +1,1 @@
+"""A microscope camera: drawn or real tissue, saved into a folder as camera programs do it."""
