@@ -11,17 +11,35 @@ from pathlib import Path
 import psutil
 
 from benchside.client import NoDaemon, connect
+from benchside.recording import open_run
+from benchside.streams import Block, Segment
+from benchside.testing import assert_same
 
 COMMAND = [sys.executable, "-m", "benchside.cli"]
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, interval_s=0.02):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(interval_s)
     return value
+
+
+def assert_same_runs(path, other):
+    """All streams agree to rounding, apart from when their rows arrived."""
+
+    def segments(stream):
+        for segment in stream:
+            layout = segment.layout.replace("time")
+            block = Block({name: segment[name] for name in layout.fields})
+            yield Segment(layout, block, segment.status, segment.reason)
+
+    with open_run(path) as run, open_run(other) as expected:
+        assert list(run) == list(expected)
+        for name in run:
+            assert_same(list(segments(run[name])), list(segments(expected[name])))
 
 
 class Rig:

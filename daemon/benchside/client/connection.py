@@ -2,6 +2,7 @@
 
 import math
 import time
+import weakref
 from typing import Any
 
 import zmq
@@ -28,8 +29,9 @@ class Connection:
         self.folders = folders
         self.patience_s = patience_s
         self.address = Address(0, "", 0)
-        self._sockets: list[zmq.Socket[bytes]] = []
+        self._sockets: list[zmq.SyncSocket] = []
         self._poller = zmq.Poller()
+        weakref.finalize(self, _close, self._sockets).atexit = False
 
     def __enter__(self) -> "Connection":
         return self
@@ -62,12 +64,7 @@ class Connection:
         return reply
 
     def close(self) -> None:
-        if self._sockets:
-            self._sockets[0].disable_monitor()
-        while self._sockets:
-            socket = self._sockets.pop()
-            self._poller.unregister(socket)
-            socket.close(linger=0)
+        _close(self._sockets)
 
     def _exchange(
         self, header: dict[str, Any], data: records.Buffer, wait_s: float
@@ -96,9 +93,17 @@ class Connection:
         socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
         # The monitor tells at once of a hub that is dead or absent, where a timeout would be slow.
         monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
-        self._sockets = [socket, monitor]
+        self._sockets += [socket, monitor]
+        self._poller = zmq.Poller()
         for each in self._sockets:
             each.set(zmq.LINGER, 0)
             self._poller.register(each, zmq.POLLIN)
         socket.connect(f"tcp://127.0.0.1:{self.address.port}")
         return True
+
+
+def _close(sockets: list[zmq.SyncSocket]) -> None:
+    if sockets:
+        sockets[0].disable_monitor()
+    while sockets:
+        sockets.pop().close()

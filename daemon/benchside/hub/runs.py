@@ -155,6 +155,7 @@ class Runs:
             info.session = 0
             journal.save()
             return self._load(folder)
+        run.sealed_ns = self.clock.now_ns()
         self.unsynced.update(stream.path for stream in run.sources.values())
         return damage
 

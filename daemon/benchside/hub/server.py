@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 FSYNC_S = 0.25
 TICK_S = 1.0
 MAX_WAIT_S = 30
+LINGER_S = 2.0  # How long a stopping hub waits for subscribers to read the last rows.
 
 
 class _Waiting(NamedTuple):
@@ -35,6 +36,8 @@ class Server:
         self.hub = hub
         self.secret = secret
         self._waiting: dict[bytes, _Waiting] = {}
+        self._readers: dict[bytes, float] = {}  # When each was last answered.
+        self._next_tick = 0.0
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
         self._socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.ROUTER_MANDATORY, 1)
@@ -48,22 +51,28 @@ class Server:
     def serve(self, stop: threading.Event) -> None:
         runs = self.hub.runs
         threading.Thread(target=_keep_disk, args=(runs, stop), daemon=True).start()
-        next_tick = 0.0
         while not stop.is_set():
-            now = time.perf_counter()
-            if now >= next_tick:
-                self._tick()
-                next_tick = now + TICK_S
-            due = min([next_tick, *(waiting.until for waiting in self._waiting.values())])
-            # Once stopping, look more often for the word to exit.
-            if self._socket.poll(max(1, round(1000 * min(due - now, 1 if runs.live else 0.02)))):
-                peer, *frames = self._socket.recv_multipart(copy=False)
-                self._receive(peer.bytes, [frame.buffer for frame in frames])
-            for peer_id, waiting in list(self._waiting.items()):
-                self._answer(peer_id, waiting, b"")
+            self._turn(TICK_S if runs.live else 0.02)
+        deadline = time.perf_counter() + LINGER_S
+        while self._readers and time.perf_counter() < deadline:
+            self._turn(0.02)
         _sync(runs)
         runs.retire(at_once=True)
         runs.delete_spent()
+
+    def _turn(self, most_s: float) -> None:
+        """Takes at most one request, then answers those that were waiting for what it brought."""
+        now = time.perf_counter()
+        if now >= self._next_tick:
+            self._tick()
+            self._next_tick = now + TICK_S
+            self._readers = {p: t for p, t in self._readers.items() if now - t < LINGER_S}
+        due = min(now + most_s, self._next_tick, *(w.until for w in self._waiting.values()))
+        if self._socket.poll(max(1, round(1000 * (due - now)))):
+            peer, *frames = self._socket.recv_multipart(copy=False)
+            self._receive(peer.bytes, [frame.buffer for frame in frames])
+        for peer_id, waiting in list(self._waiting.items()):
+            self._answer(peer_id, waiting, b"")
 
     def _bind(self, port: int | None) -> int:
         try:
@@ -105,6 +114,10 @@ class Server:
         else:
             self._waiting.pop(peer, None)
             self._send(peer, reply or Reply({}))
+            if reply and reply.header.get("stopped"):
+                self._readers.pop(peer, None)
+            elif request.header.get("op") == "read":
+                self._readers[peer] = time.perf_counter()
 
     def _send(self, peer: bytes, reply: Reply) -> None:
         frames = [peer, records.pack(reply.header), reply.data]

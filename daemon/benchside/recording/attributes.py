@@ -34,9 +34,10 @@ def write_attributes(node: h5py.HLObject, attributes: Mapping[str, Any]) -> None
 
 def read_attributes(node: h5py.HLObject) -> dict[str, Any]:
     as_json = set(node.attrs.get("json_attributes", ()))
+    nexus = {f"{axis}_indices" for axis in node.attrs.get("axes", ())}
     attributes = {}
     for key, value in node.attrs.items():
-        if key not in RESERVED_ATTRIBUTES and not key.endswith("_indices"):
+        if key not in RESERVED_ATTRIBUTES and key not in nexus:
             plain = value.item() if isinstance(value, np.generic) else value
             attributes[key] = json.loads(plain) if key in as_json else plain
     return attributes

@@ -1,5 +1,7 @@
 """Stages simple enough that a test can say what they must give."""
 
+import os
+
 import numpy as np
 
 from benchside.processing.stage import Fit, FitSettings, NoResult, StageSettings, Transform
@@ -61,3 +63,12 @@ class Window(Transform[WindowSettings]):
         cuts = [self.context.between("signal", time, time + 30) for time in block["time"]]
         sums = [cut["value"].sum() if cut.rows else 0 for cut in cuts]
         return Block(sum=sums, reason=[cut.reason for cut in cuts])
+
+
+class Fatal(RunningSum):
+    """Takes its whole process down at 13, as a fault in compiled code would."""
+
+    def process(self, block):
+        if (block["value"] == 13).any():
+            os._exit(70)
+        return block

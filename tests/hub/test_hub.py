@@ -1,0 +1,260 @@
+"""The hub with no sockets, a clock that the tests turn, and a disk that they fill."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchside.hub.hub import Hub
+from benchside.hub.protocol import Refused
+from benchside.journal import records
+from benchside.journal.index import StreamIndex
+from benchside.journal.plan import Part, Plan, RecordingSettings
+from benchside.streams import Block, Close, Column, End, Layout, Open, Status
+
+SAMPLES = Layout({"n": Column("int64")}, continuous=True)
+MAP = Layout({"n": Column("int64")})
+
+
+class Bench:
+    anchor_ns = 0
+
+    def __init__(self, folder, stages=(), **recording):
+        self.time_ns, self.free, self.session = 10**18, 10**12, 1
+        self.plan = Plan(
+            recording=RecordingSettings(folder=folder, **recording),
+            sources={"files": Part(type="hr800")},
+            stages={name: Part(type="pca", input="files") for name in stages},
+        )
+        self.restart()
+
+    def now_ns(self):
+        return self.time_ns
+
+    def restart(self, *, whole_daemon=False):
+        self.session += whole_daemon
+        self.hub = type("Hub", (Hub,), {"free_bytes": lambda _: self.free})(
+            self.plan, self, self.session
+        )
+
+    def ask(self, op, data=b"", **header):
+        reply = self.hub.handle({"op": op, **header}, data)
+        return reply and reply.header
+
+    def write(self, sequence, *messages, stream="probe", writer=7, remember=None, **header):
+        data = b"".join(
+            records.encode(
+                Block(n=np.array(m, np.int64)) if isinstance(m, list) else m,
+                remember if m is messages[-1] else None,
+                writer=writer,
+                sequence=sequence + i,
+            )
+            for i, m in enumerate(messages)
+        )
+        if stream == "files":
+            header |= {"supervised": True, "waits": True}
+        reply = self.ask("write", data, stream=stream, writer=writer, **header)
+        if reply.get("reopen"):
+            data = records.encode(Open(SAMPLES)) + data
+            reply = self.ask("write", data, stream=stream, writer=writer, **header)
+        return reply
+
+    def new_run(self, name="", request=None):
+        self.time_ns += 1
+        self.ask("new_run", name=name, metadata={}, request=request or self.time_ns)
+
+    def pass_time(self, seconds):
+        self.time_ns += int(seconds * 1e9)
+        self.hub.tick()
+
+    def states(self):
+        return [run.state for run in self.hub.runs.all.values()]
+
+    def stored(self, stream="probe"):
+        """For each run, each segment's rows and status, as read from the disk."""
+        return [
+            [
+                ([n for b in s.blocks() for n in b["n"]], s.close and s.close.status)
+                for s in StreamIndex(run.journal.path(stream)).segments
+            ]
+            for run in self.hub.runs.all.values()
+        ]
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)
+
+
+ACTIONS = ["send", "send", "repeat", "new run", "hub dies", "daemon dies", "minute passes"]
+
+
+@given(st.lists(st.sampled_from(ACTIONS), max_size=25))
+def test_each_row_is_stored_once_whatever_happens(tmp_path_factory, actions):
+    bench, sent = Bench(tmp_path_factory.mktemp("hub")), 0
+    for action in actions:
+        if action == "send" or (action == "repeat" and sent):
+            sent += action == "send"
+            assert bench.write(sent, [sent]) == {"acknowledged": sent}
+        elif action == "new run":
+            bench.new_run()
+        elif action == "minute passes":
+            bench.pass_time(61)
+        elif action != "repeat":
+            bench.restart(whole_daemon=action == "daemon dies")
+    stored = [n for run in bench.stored() for rows, _ in run for n in rows]
+    assert stored == list(range(1, sent + 1))
+
+
+def test_samples_are_split_between_runs_but_a_map_finishes_where_it_began(bench):
+    bench.write(1, Open(SAMPLES), [1])
+    bench.write(1, Open(MAP), [1], stream="files")
+    bench.new_run()
+    assert bench.states() == ["finishing", "recording"]
+    bench.write(3, [2])
+    bench.write(3, [2], Close(), stream="files")
+    assert bench.stored() == [[([1], Status.CONTINUED)], [([2], None)]]
+    assert bench.stored("files") == [[([1, 2], Status.COMPLETE)], []]
+    assert bench.states() == ["ready", "recording"]
+
+
+def test_a_run_is_ready_only_when_its_stages_have_ended(tmp_path):
+    bench = Bench(tmp_path, stages=["pca"], run_per="files")
+    bench.write(1, Open(MAP), [1], Close(), stream="files")
+    assert bench.states() == ["finishing", "recording"]
+    bench.write(1, End(), stream="pca", run=1)
+    assert bench.states() == ["ready", "recording"]
+    bench.restart(whole_daemon=True)
+    assert bench.states() == ["recovering", "ready", "recording"]
+
+
+def test_a_replacement_resumes_the_map_and_outranks_its_predecessor(bench):
+    bench.write(1, Open(MAP), [1, 2], stream="files", writer=1)
+    bench.restart(whole_daemon=True)
+    assert bench.ask("lease", stream="files", writer=2, supervised=True)["rows"] == 2
+    with pytest.raises(Refused, match="replaced"):
+        bench.write(3, [3], stream="files", writer=1)
+    bench.write(1, [3], Close(), stream="files", writer=2)
+    assert bench.stored("files") == [[([1, 2, 3], Status.COMPLETE)], []]
+
+
+def test_a_second_writer_is_refused_until_the_first_has_vanished(bench):
+    bench.write(1, Open(SAMPLES), [1])
+    bench.restart()
+    with pytest.raises(Refused, match="has a writer already"):
+        bench.write(1, Open(SAMPLES), writer=8)
+    bench.pass_time(11)
+    bench.write(1, Open(SAMPLES), [2], writer=8)
+    assert bench.stored() == [[([1], Status.ABANDONED), ([2], None)]]
+
+
+@pytest.mark.parametrize("stream", ["files", "Files", "marks", "events", "../x", ""])
+def test_a_script_cannot_take_a_name_that_is_not_free(bench, stream):
+    with pytest.raises(Exception, match=r"Choose another name|only in case|cannot name"):
+        bench.ask("lease", stream=stream, writer=1)
+
+
+def test_rows_that_do_not_fit_their_layout_never_reach_the_journal(bench):
+    bench.write(1, Open(SAMPLES))
+    with pytest.raises(Refused, match="does not fit"):
+        bench.write(2, Block(n=np.zeros(3, np.int8)))
+    assert bench.stored() == [[([], None)]]
+
+
+def test_the_ledger_and_the_check_for_repeats_outlive_the_journals(tmp_path):
+    bench = Bench(tmp_path, run_per="files")
+    for sequence, version in ((1, "old"), (4, "new")):
+        bench.write(sequence, Open(MAP), [1], Close(), stream="files", remember={"a": version})
+    for run in (2, 1):
+        bench.ask("sealed", run=run, file="")
+        bench.pass_time(59)
+        assert run in bench.hub.runs.all
+        bench.pass_time(2)
+        assert run not in bench.hub.runs.all
+        bench.restart()
+        assert bench.ask("lease", stream="files", writer=7, supervised=True)["ledger"] == {
+            "a": "new"
+        }
+    bench.write(4, Open(MAP), [1], Close(), stream="files")
+    assert bench.stored("files") == [[]]
+
+
+def test_a_reader_behind_a_deleted_journal_is_told(bench):
+    bench.write(1, [1])
+    bench.new_run()
+    bench.ask("sealed", run=1, file="")
+    bench.pass_time(61)
+    assert bench.ask("read", stream="probe", run=1, offset=0) == {
+        "run": 2,
+        "offset": 0,
+        "missed": True,
+    }
+    assert bench.ask("read", stream="probe", run=2, offset=0) is None
+
+
+def test_limits_end_a_run_but_age_spares_a_named_or_empty_one(tmp_path):
+    bench = Bench(tmp_path, max_hours=1, max_size_mb=0.01)
+
+    def runs_after_two_hours():
+        bench.pass_time(1)
+        bench.pass_time(7200)
+        return len(bench.states())
+
+    assert runs_after_two_hours() == 1
+    bench.write(1, [1])
+    assert runs_after_two_hours() == 2
+    bench.new_run("tooth")
+    bench.write(2, [2])
+    assert runs_after_two_hours() == 3
+    bench.write(3, [3] * 2000)
+    assert runs_after_two_hours() == 4
+    assert bench.hub.runs.live.info.name == "tooth"
+
+
+def test_repeated_requests_act_once(bench):
+    for _ in range(2):
+        bench.new_run("a", request=5)
+        bench.ask("mark", label="flash", writer=3, sequence=1)
+        bench.restart()
+    assert len(bench.states()) == 2
+    assert bench.hub.runs.live.logs["marks"].rows == 1
+
+
+def test_a_pause_holds_files_and_counts_the_live_rows_passed_over(bench):
+    bench.write(1, [1])
+    bench.ask("pause", paused=True)
+    bench.restart()
+    assert bench.write(2, [2, 3]) == {"acknowledged": 2}
+    assert bench.write(1, Open(MAP), stream="files")["hold"] == "recording is paused"
+    bench.ask("pause", paused=False)
+    bench.write(3, [4])
+    assert bench.stored() == [[([1], Status.PAUSED), ([4], None)]]
+    assert "without 2 rows of probe" in bench.ask("status")["events"][-1]["message"]
+
+
+def test_at_the_floor_the_run_ends_and_nothing_is_acknowledged_until_there_is_room(bench):
+    bench.write(1, [1] * 1000)
+    bench.free = 500 * 10**6 + 4000  # Above the floor, but not by enough to seal.
+    bench.pass_time(1)
+    assert "held up" in bench.ask("status")["alarm"]
+    assert bench.states() == ["ready", "recording"]
+    assert bench.write(2, [2]) == {"acknowledged": 1, "hold": "the disk is full"}
+    bench.free = 10**10
+    bench.pass_time(1)
+    assert bench.write(2, [2]) == {"acknowledged": 2}
+    assert not bench.ask("status")["alarm"]
+
+
+def test_a_journal_is_recovered_despite_damage_and_the_loss_of_its_description(bench):
+    for n in (1, 2, 3):
+        bench.write(n, [n * 0x0101010101010101])
+    journal = bench.hub.runs.live.journal
+    data = journal.path("probe").read_bytes()
+    journal.path("probe").write_bytes(data.replace(b"\2" * 8, b"\7" * 8))
+    shutil.move(journal.folder / "run.json", journal.folder / "gone")
+    bench.restart(whole_daemon=True)
+    assert [status for _, status in bench.stored()[0]] == [Status.DAMAGED, Status.ABANDONED]
+    assert "were damaged" in bench.ask("status")["events"][-1]["message"]
+    assert list(bench.hub.runs.folders.damaged.rglob("*.log"))
