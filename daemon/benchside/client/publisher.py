@@ -24,7 +24,11 @@ class Publisher:
         self._folders = folders
         self._layout = layout = layout.replace("time")
         self._writer = Writer(folders, stream)
-        self._writer.open(layout)
+        try:
+            self._writer.open(layout)
+        except BaseException:
+            self._writer.disconnect()
+            raise
         self._packers = [(name, _packer(column)) for name, column in layout.fields.items()]
         self._row_bytes = layout.row_bytes + 8
         self._anchor_ns = self._writer.clock.anchor_ns
@@ -121,7 +125,7 @@ def _packer(column: Column) -> Callable[[Any], Any]:
         if type(value) is np.ndarray:
             if value.shape == shape and (value.dtype == dtype or dtype.kind == "f"):
                 return value.astype(dtype, casting="same_kind", copy=False).tobytes()
-        elif dtype.kind != "b" and not shape:
+        elif not shape and (dtype.kind != "b" or type(value) is bool):
             return plain(value)
         elif dtype.kind != "b" and len(shape) == 1 and type(value) in (list, tuple):
             return plain(*value)

@@ -58,7 +58,7 @@ class Sender:
         self.done_items = 0
         self.done_bytes = 0
         self.held = ""  # Why the hub is not taking more.
-        self.error: BenchsideError | None = None
+        self.error: Exception | None = None
         self._connection = connection
         self._identity = identity
         self._stop = stop
@@ -108,7 +108,7 @@ class Sender:
                     reopen = self._send(reopen)
                 except NoDaemon:
                     self.held = UNREACHABLE
-                except BenchsideError as error:
+                except Exception as error:
                     self.error, self._closing = error, True
                 with self._progress:
                     self._progress.notify_all()

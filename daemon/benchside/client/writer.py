@@ -108,7 +108,7 @@ class Writer(Outlet):
         assert self.layout is not None
         size = message.rows * self.layout.row_bytes
         if size > records.MAX_RECORD_BYTES:
-            raise BenchsideError(f"A row of {size / 1e6:,.0f} MB is over the limit of 1 GB.")
+            raise BenchsideError(f"A block of {size / 1e6:,.0f} MB is over the limit of 1 GB.")
         # Once dropping, go on until half the buffer is free, or the gap would be many small ones.
         if self._live and self._backlog() > self._buffer_bytes / (2 if self._dropped_rows else 1):
             self._dropped_rows += message.rows

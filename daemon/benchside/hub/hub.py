@@ -23,6 +23,7 @@ Header = dict[str, Any]
 
 
 class Draft(NamedTuple):
+    run: int
     data: bytes
     rows: int
     reason: str
@@ -116,8 +117,8 @@ class Hub:
             if len(data) > 2**16:
                 self.runs.enforce_limits()
             return Reply(reply)
-        if data:
-            self.drafts.pop(stream, None)
+        if data and stream in self.drafts and self.drafts[stream].run <= header["run"]:
+            del self.drafts[stream]
         return Reply(self.intake.from_stage(self.runs[header["run"]], stream, writer, data))
 
     def on_release(self, header: Header, _: Buffer) -> Reply:
@@ -125,7 +126,8 @@ class Hub:
         return Reply({})
 
     def on_show_draft(self, header: Header, data: Buffer) -> Reply:
-        self.drafts[header["stream"]] = Draft(bytes(data), header["rows"], header["reason"])
+        draft = Draft(header["run"], bytes(data), header["rows"], header["reason"])
+        self.drafts[header["stream"]] = draft
         return Reply({})
 
     def _claim(self, header: Header) -> None:

@@ -176,7 +176,7 @@ def decode(record: Record) -> Open | Close | End | Event | None:
             return Close(Status(status), str(reason), dict(json.loads(attributes)))
         case Kind.EVENT:
             time_ns, level, kind, text = record.meta["event"]
-            return Event(int(time_ns), level, str(kind), str(text))
+            return Event(int(np.int64(time_ns)), str(level), str(kind), str(text))  # type: ignore[arg-type]
         case Kind.END:
             return End()
     return None
@@ -217,7 +217,7 @@ def fits(layout: Layout, record: Record) -> bool:
             data_bytes += column.row_bytes * record.rows
         elif [type(value) for value in text.get(name, ())] != [str] * record.rows:
             return False
-    return data_bytes == len(record.data)
+    return bool(layout.fields) and data_bytes == len(record.data)
 
 
 def _json(attributes: Any) -> str:

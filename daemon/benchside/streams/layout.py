@@ -14,6 +14,7 @@ from benchside.streams.block import Array, Block, as_array
 from benchside.streams.errors import BenchsideError, suggest
 
 TEXT = "str"
+MAX_ROW_BYTES = 10**9
 
 # A run's file keeps these beside a segment's own attributes.
 RESERVED_ATTRIBUTES = frozenset(
@@ -45,13 +46,15 @@ class Column:
             dtype = np.dtype(self.dtype)
         except TypeError:
             dtype = np.dtype(object)
-        if dtype.kind not in "biufU":
+        if dtype.kind != "U" and (dtype.kind not in "biuf" or dtype.itemsize > 8):
             raise BenchsideError(f'A field holds numbers, "bool" or "str", not {self.dtype!r}.')
         object.__setattr__(self, "dtype", TEXT if dtype.kind == "U" else dtype.name)
         object.__setattr__(self, "shape", tuple(int(size) for size in self.shape))
         object.__setattr__(self, "axes", tuple(self.axes))
-        if any(size < 1 for size in self.shape) or (self.dtype == TEXT and self.shape):
+        if min(self.shape, default=1) < 1 or len(self.shape) > (0 if self.dtype == TEXT else 8):
             raise BenchsideError(f"A {self.dtype} field cannot have the shape {self.shape}.")
+        if self.row_bytes > MAX_ROW_BYTES:
+            raise BenchsideError(f"A row of {self.row_bytes / 1e6:,.0f} MB is over the 1 GB limit.")
 
     @cached_property
     def array_dtype(self) -> np.dtype[Any]:
@@ -130,11 +133,16 @@ class Layout:
         if twice := self.fields.keys() & self.constants.keys():
             raise BenchsideError(f'"{min(twice)}" names both a field and a constant.')
         for key in self.attributes:
-            if key in RESERVED_ATTRIBUTES or not (key and str(key).isprintable()):
+            if key in RESERVED_ATTRIBUTES or not (
+                0 < len(str(key)) < 256 and str(key).isprintable()
+            ):
                 raise BenchsideError(f"{key!r} cannot name an attribute. Choose another name.")
         shapes = {name: (c.shape, c.axes) for name, c in self.fields.items()}
         shapes |= {name: (c.value.shape, c.axes) for name, c in self.constants.items()}
         for name, (shape, axes) in shapes.items():
+            part = self.fields.get(name) or self.constants[name]
+            if not all(isinstance(text, str) for text in (part.unit, part.description, *axes)):
+                raise BenchsideError(f'The unit, axes and description of "{name}" must be text.')
             self._check_axes(name, shape, axes)
         if self.signal not in self.fields:
             first = next((name for name in self.fields if name != "time"), "")

@@ -83,7 +83,8 @@ class _Stages:
 
             def show_draft(stream: str, draft: Segment) -> None:
                 data = records.encode_segment(draft)
-                hub.request("show_draft", data, stream=stream, rows=draft.rows, reason=draft.reason)
+                about = {"run": run, "stream": stream, "rows": draft.rows, "reason": draft.reason}
+                hub.request("show_draft", data, **about)
 
             if not out.ended:
                 host = Host(
