@@ -14,6 +14,8 @@ SHORTEST_BLINK_S = 0.02  # A shorter gap is a dropped sample.
 FASTEST_EYE_DEG_S = 1500.0
 WIDEST_GLANCE_DEG = 20.0
 SMALLEST_SWING_DEG = 3.0
+OVERSHOOT_S = 0.05  # A swing this brief may be the end of a saccade,
+WIDEST_OVERSHOOT_DEG = 8.0  # unless it is wider than this.
 LID_DEG_S = 20.0  # Around a blink, the lid is taken to move the signal until it is this slow,
 LID_S = 0.2  # for this long at most,
 LID_PAUSE_S = 0.03  # and through pauses as short as this.
@@ -38,7 +40,7 @@ def find_blinks(position: Array, rate_hz: float) -> Array:
     """
     channels = [bridge(channel) for channel in position.T]
     shut = np.logical_or.reduce([_swings(channel, rate_hz) for channel in channels])
-    for start, stop in runs(~np.isfinite(position).all(axis=1)):
+    for start, stop in runs(np.isnan(position.sum(axis=1))):
         shut[start:stop] |= stop - start >= SHORTEST_BLINK_S * rate_hz
     if not shut.any():
         return np.asarray(shut)
@@ -59,13 +61,14 @@ def _swings(channel: Array, rate_hz: float) -> Array:
     away_deg = np.abs(channel - trend(channel, samples(0.4, rate_hz)))
     speed = np.abs(slope(channel, samples(0.008, rate_hz))) * rate_hz
     for start, stop in runs(away_deg > SMALLEST_SWING_DEG / 2):
-        farthest_deg, speeds = away_deg[start:stop].max(), speed[start:stop]
-        seen_whole = start > 0 and stop < len(channel)
-        if farthest_deg > SMALLEST_SWING_DEG and seen_whole and stop - start > 0.05 * rate_hz:
-            restless = np.mean(speeds > 0.15 * speeds.max()) > 0.65
-            railed = np.mean(speeds < 1e-6) > 0.2
-            found[start:stop] = restless or railed
-        found[start:stop] |= farthest_deg > WIDEST_GLANCE_DEG
+        farthest, speeds = start + away_deg[start:stop].argmax(), speed[start:stop]
+        railed = np.abs(channel[start:stop] - channel[farthest]) < 1e-9
+        restless = np.mean(railed | (speeds > 0.15 * speeds.max())) > 0.65
+        limit_deg = WIDEST_GLANCE_DEG
+        if restless and start > 0 and stop < len(channel):
+            brief = stop - start <= OVERSHOOT_S * rate_hz
+            limit_deg = WIDEST_OVERSHOOT_DEG if brief else SMALLEST_SWING_DEG
+        found[start:stop] = away_deg[farthest] > limit_deg
     return np.asarray(found | (speed > FASTEST_EYE_DEG_S))
 
 

@@ -86,7 +86,7 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
         message = " ".join([*(progress or [self._count("0", 0)]), *_rejections(trials)])
         self.context.report(message)
         if not rows:
-            raise NoResult(f"Too few clean trials for components. {message}")
+            raise NoResult(f"Too few clean trials: {message}")
         layout = self._layout().with_attributes(method=self.settings.method, too_few=too_few)
         return Segment(layout, Block({name: [row[name] for row in rows] for name in layout.fields}))
 

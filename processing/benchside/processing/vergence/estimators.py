@@ -32,7 +32,7 @@ def regression(ensemble: Ensemble) -> Array:
     reached = ensemble.modes[:, max(0, end - reach) : end + reach + 1].mean(axis=1)
     # Only what the final value does not explain counts, so the shape ends at zero.
     finals = final_value(ensemble.modes)
-    reached -= finals * (finals @ reached) / (finals @ finals)
+    reached -= finals * np.linalg.lstsq(finals[:, None], reached)[0]
     return _largest(reached @ ensemble.modes, ensemble)
 
 
@@ -80,7 +80,7 @@ def independent(
         return np.array([np.zeros_like(ensemble.mean), ensemble.mean])
     white = directions[:, :2].T @ ensemble.modes
     white /= fitted(white).std(axis=1, keepdims=True)
-    # There is often a second, senseless optimum. Starting with a source that ends at zero avoids it.
+    # There is often a second, senseless optimum, so the search starts with a source ending at 0.
     white = _rotation(-np.arctan2(*final_value(white)[::-1])) @ white
     sources = (jade if method == "jade" else fastica)(fitted(white).T) @ white
     sources = sources[np.argsort(np.abs(final_value(sources)) / np.abs(sources).max(axis=1))]

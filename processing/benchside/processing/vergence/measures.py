@@ -72,7 +72,7 @@ def outliers(responses: Array, among: Array) -> Array:
     limit = max(
         middle + 5 * 1.4826 * _median(np.abs(usual - middle)),
         3 * middle,
-        0.15 * np.linalg.norm(typical),
+        0.2 * np.linalg.norm(typical),
     )
     return np.asarray(np.linalg.norm(responses - typical, axis=-1) > limit)
 

@@ -2,11 +2,10 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from statistics import median
 
 import numpy as np
 
-from benchside.processing.signals.arrays import bridge, runs, samples
+from benchside.processing.signals.arrays import bridge, runs
 from benchside.processing.vergence.artifacts import find_blinks, find_saccades
 from benchside.processing.vergence.measures import (
     Measures,
@@ -57,7 +56,7 @@ class TrialJudge:
 
         Unless they are `in_degrees`, the response is scaled so that it ends at the step.
         """
-        known = np.isfinite(eyes).all(axis=0)
+        known = np.isfinite(eyes.sum(axis=0))
         if not known.any():
             return Trial(eyes[0] - eyes[1], reason=LOST, detail="no samples")
         eyes = without_baseline(np.array([bridge(eye) for eye in eyes]), self.rate_hz)
@@ -66,9 +65,9 @@ class TrialJudge:
                 detail = f"the {side} eye's signal does not change; is it unplugged or railed?"
                 return Trial(np.full(len(known), np.nan), reason="flat channel", detail=detail)
 
-        size = abs(float(final_value(eyes[0] - eyes[1]))) if in_degrees else self._span(eyes)
-        self._sizes.append(size)
-        usual = median(self._sizes) if len(self._sizes) >= FEWEST_FOR_SIZE else size
+        usual = self._usual(
+            abs(float(final_value(eyes[0] - eyes[1]))) if in_degrees else _travel(eyes)
+        )
         expected_deg = step_deg or (usual if in_degrees else PAPER_STEP_DEG)
         if not in_degrees:
             # A spoiled trial's own size means nothing, so artifacts are judged on the usual one.
@@ -90,13 +89,11 @@ class TrialJudge:
         trial.vergence = np.where(known, vergence, np.nan)
         return trial
 
-    def _span(self, eyes: Array) -> float:
-        """How far the two eyes moved together, blinks aside, and never less than noise could."""
-        length = samples(0.2, self.rate_hz)
-        pieces = eyes[:, : eyes.shape[1] // length * length].reshape(2, -1, length)
-        levels = np.sort(pieces)[..., length // 2]
-        jitter = np.sort(np.abs(np.diff(eyes)))[:, eyes.shape[1] // 2]
-        return float(max(np.ptp(levels, axis=1).sum(), 10 * jitter.sum()) or np.ptp(eyes))
+    def _usual(self, size: float) -> float:
+        """The upper quartile of recent sizes, which holds even if the subject skips many steps."""
+        self._sizes.append(size)
+        count = len(self._sizes)
+        return sorted(self._sizes)[3 * count // 4] if count >= FEWEST_FOR_SIZE else size
 
     def _artifact(self, eyes: Array) -> tuple[str, str] | None:
         gaps = runs(np.isnan(eyes[0])) / self.rate_hz
@@ -126,6 +123,14 @@ class TrialJudge:
         return (
             ("outlier", f"unlike the {len(earlier) - 1} responses before it") if odd else ("", "")
         )
+
+
+def _travel(eyes: Array) -> float:
+    """How far the two eyes went together, blinks aside. Noise alone must not pass for a step."""
+    length = eyes.shape[1]
+    distance = np.sort(np.abs(eyes))[:, int(0.7 * length)].sum()
+    jitter = np.sort(np.abs(np.diff(eyes)))[:, length // 2].sum()
+    return float(max(distance, 10 * jitter) or np.ptp(eyes))
 
 
 def _no_response(eyes: Array, expected_deg: float) -> tuple[str, str]:

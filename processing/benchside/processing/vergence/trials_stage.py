@@ -95,13 +95,13 @@ class VergenceTrials(Transform[VergenceTrialsSettings]):
         eyes, scaling, lost_samples = np.full((2, len(self.time_s)), np.nan), "", 0
         if recorded.rows > 1:
             channels, scaling = self._channels(recorded)
-            lost_samples = np.count_nonzero(~np.isfinite(channels).all(axis=0))
+            lost_samples = int(np.isnan(channels.sum(axis=0)).sum())
             since_s = (recorded["time"] - onset_ns) / 1e9
             eyes = resample(since_s, channels, self.time_s, SHORTEST_BLINK_S)
         in_degrees = scaling != "per response"
         trial = self.judge.judge(eyes, in_degrees=in_degrees, step_deg=step_deg, label=kind)
         if recorded.reason and np.isnan(eyes[:, [0, -1]]).any() and not lost_samples:
-            trial.reason, trial.detail = "cut short", recorded.reason
+            trial.reason, trial.detail = "cut short", recorded.reason.rstrip(".")
         self._report(trial, scaling)
         return {
             "vergence": trial.vergence,
