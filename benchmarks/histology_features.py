@@ -67,9 +67,6 @@ def texture_on_scikit_image(rgb: Array) -> Array:
     """Also the tests' reference. It stays in float32 and takes every second pixel, as ours does."""
     blur = partial(gaussian, mode="nearest", truncate=3)
 
-    def standard(channel: Array) -> Array:
-        return (channel - channel.mean()) / (channel.std() + 1e-3)
-
     def shapes(image: Array) -> tuple[list[Array], list[Array]]:
         def at(down: int, right: int) -> Array:
             return image[1 + down : len(image) - 1 + down : 2, 1 + right :: 2][:, :columns]
@@ -86,18 +83,22 @@ def texture_on_scikit_image(rgb: Array) -> Array:
         return [at(0, 0), *np.sqrt([edges[0], *bends.clip(0), *(-bends).clip(0)])], edges
 
     lifted = rgb[2:-2, 2:-2] + np.float32(30)
-    brightness = standard(np.log(lifted @ np.array([0.299, 0.587, 0.114], np.float32)))
-    balance, shading = blur(np.log(lifted[..., 0] / lifted[..., 2]), 1), blur(brightness, 1)
-    slope = np.mean((balance - balance.mean()) * shading) / (shading.var() + 1e-4)
-    stain = standard(balance - slope * shading)
+    luma = lifted @ np.array([0.299, 0.587, 0.114], np.float32)
+    shading = np.log(blur(luma, 2))
+    level, contrast = shading.mean(), shading.std() + 1e-4
+    shading = (shading - level) / contrast
+    balance = np.log(blur(lifted[..., 0], 2) / blur(lifted[..., 2], 2))
+    balance -= balance.mean()
+    stain = balance - np.mean(balance * shading) * shading
+    stain /= stain.std() + 1e-4
 
     maps, directions = [], []
-    for sigma in (0.8, 1.6, 3.2, 6.4):
-        found, edges = shapes(blur(brightness, sigma))
+    for sigma in (1, 1.9, 3.5, 6.4):
+        found, edges = shapes((np.log(blur(luma, sigma)) - level) / contrast)
         strength, cosine, sine = (blur(part, max(sigma, 1.5)) for part in edges)
         maps += found
         directions.append((cosine + 1j * sine) / (strength + 0.1))
-    maps += shapes(blur(stain, 3.2))[0] + shapes(blur(stain, 6.4))[0]
+    maps += shapes(blur(stain, 2.5))[0] + shapes(blur(stain, 6))[0]
     maps += [abs(direction) for direction in directions]
     maps += [(a * b.conj()).real for a, b in itertools.combinations(directions, 2)]
 

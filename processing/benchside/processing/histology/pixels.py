@@ -43,3 +43,8 @@ def to_8_bits(pixels: Array, full_scale: float) -> Array:
         raise NoFeatures("The image has pixels that are NaN or infinite.")
     levels: Array = np.multiply(pixels, 255 / full_scale, dtype=np.float32)
     return np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
+
+
+def trim(pixels: Array) -> Array:
+    """Without the dark line that cameras and resizing often leave along the edge."""
+    return pixels[2:-2, 2:-2]

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchside.processing.histology.pixels import to_8_bits, to_working, working_zoom
+from benchside.processing.histology.pixels import to_8_bits, to_working, trim, working_zoom
 from benchside.processing.histology.smoothing import smooth
 from benchside.streams import Array
 
 # In levels of 255. Sensor noise and uneven lighting stay well below it once smoothed.
 MIN_DETAIL = 3
-MARGIN = 2
 
 
 class Quality(NamedTuple):
@@ -24,7 +23,7 @@ def measure_quality(pixels: Array, full_scale: float) -> Quality:
     """Judges the whole field, at no more than the working size."""
     zoom = working_zoom(*pixels.shape[:2])
     grey = np.asarray(to_working(pixels, full_scale, zoom).convert("L"))
-    fine, medium, coarse = (smooth(grey[MARGIN:-MARGIN, MARGIN:-MARGIN], s) for s in (1, 2, 4))
+    fine, medium, coarse = (smooth(trim(grey), sigma) for sigma in (1, 2, 4))
     # An image that is blurred already loses little of its edges by being blurred further.
     sharpness = 1 - _edge_strength(medium) / _edge_strength(fine)
     # Sampled, not resized, since averaging would hide clipped pixels.
@@ -39,7 +38,8 @@ def _edge_strength(image: Array) -> float:
 
 def _clipped_fraction(levels: Array) -> float:
     channels = np.ascontiguousarray(np.moveaxis(np.atleast_3d(levels), -1, 0))
-    clipped = (channels.max(axis=0) == 255) | (channels.max(axis=0) == 0)
+    brightest = channels.max(axis=0)
+    clipped = (brightest == 255) | (brightest == 0)
     # Bare glass is often pure white in a good colour image, and loses nothing by it.
     tissue = channels.min(axis=0) < 255
     return float(clipped[tissue].mean() if levels.ndim == 3 and tissue.any() else clipped.mean())

@@ -1,6 +1,6 @@
 """The default features: how local shapes at different scales occur together.
 
-Each point of the image is described by some 50 numbers that do not depend on its orientation: how
+Each point of the image is described by 46 numbers that do not depend on its orientation: how
 much it is an edge, a dark or light ridge or a blob at each scale, and how well the structures
 around it line up. The features are the correlations between these maps, as in a region covariance
 descriptor. They can say that thin dark ridges lie across a broad dark band, as the nuclei of an
@@ -13,27 +13,27 @@ import itertools
 import numpy as np
 
 from benchside.processing.compiled import compiled
+from benchside.processing.histology.pixels import trim
 from benchside.processing.histology.smoothing import smooth
 from benchside.streams import Array
 
-BRIGHTNESS_SIGMAS = (0.8, 1.6, 3.2, 6.4)
-# JPEG keeps colour at half the resolution, so finer scales would describe the compression.
-STAIN_SIGMAS = (3.2, 6.4)
+# In pixels. JPEG keeps colour at half the resolution, so finer stain scales would describe that.
+BRIGHTNESS_SIGMAS = (1.0, 1.9, 3.5, 6.4)
+COLOUR_SIGMA = 2.0
+STAIN_SIGMAS = (2.5, 6.0)
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Added before taking logarithms, so that noise in the darkest nuclei is not magnified.
 FLARE = np.float32(30)
-# Cameras and resizing often leave a dark line along the edge.
-MARGIN = 2
 TINY = np.float32(1e-4)
 
 
 def texture_features(rgb: Array) -> Array:
     """`rgb` is uint8 (height, width, 3)."""
-    brightness, stain = separate_channels(rgb[MARGIN:-MARGIN, MARGIN:-MARGIN])
+    brightnesses, stain = separate_channels(trim(rgb))
     maps, directions = [], []
-    for sigma in BRIGHTNESS_SIGMAS:
-        shapes, edges = local_shapes(smooth(brightness, sigma))
+    for brightness, sigma in zip(brightnesses, BRIGHTNESS_SIGMAS, strict=True):
+        shapes, edges = local_shapes(brightness)
         maps += shapes
         directions.append(prevailing_direction(edges, max(sigma, 1.5)))
     for sigma in STAIN_SIGMAS:
@@ -43,17 +43,24 @@ def texture_features(rgb: Array) -> Array:
     return summarize(maps)
 
 
-def separate_channels(rgb: Array) -> tuple[Array, Array]:
-    """Log brightness, and the balance of eosin to haematoxylin that brightness does not explain.
+def separate_channels(rgb: Array) -> tuple[list[Array], Array]:
+    """Log brightness at each scale, and the balance of red to blue that it does not explain.
 
-    Both are standardized. Fixed stain vectors would not do: the images of one lab already range
-    from blue to brown with the lamp and the white balance.
+    Both are in units of the image's own contrast. Fixed stain vectors would not do: the images of
+    one lab already range from blue to brown with the lamp and the white balance.
     """
     red, green, blue = (rgb[..., channel] + FLARE for channel in range(3))
-    brightness = _standardize(np.log(LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue))
-    balance, shading = smooth(np.log(red / blue), 1), smooth(brightness, 1)
-    slope = np.mean((balance - balance.mean()) * shading) / (shading.var() + TINY)
-    return brightness, _standardize(balance - slope * shading)
+    luma = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
+    # Blur and JPEG keep local means of the levels but not of their logarithms, so smooth first.
+    shading = np.log(smooth(luma, COLOUR_SIGMA))
+    balance = np.log(smooth(red, COLOUR_SIGMA) / smooth(blue, COLOUR_SIGMA))
+
+    level, contrast = shading.mean(), shading.std() + TINY
+    brightnesses = [(np.log(smooth(luma, sigma)) - level) / contrast for sigma in BRIGHTNESS_SIGMAS]
+    shading = (shading - level) / contrast
+    balance -= balance.mean()
+    stain = balance - np.mean(balance * shading) * shading
+    return brightnesses, stain / (stain.std() + TINY)
 
 
 def local_shapes(image: Array) -> tuple[list[Array], Array]:
@@ -92,12 +99,6 @@ def summarize(maps: list[Array]) -> Array:
     # A flat map, as of a grey image's stain, must give zeros and not rounding noise.
     logarithm = logarithm.round(7)
     return np.concatenate([means, np.log(spreads), skews, logarithm[np.triu_indices(len(maps))]])
-
-
-def _standardize(channel: Array) -> Array:
-    channel -= channel.mean()
-    channel /= np.sqrt(np.vdot(channel, channel) / np.float32(channel.size)) + np.float32(1e-3)
-    return channel
 
 
 @compiled
