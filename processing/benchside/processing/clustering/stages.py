@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
-from benchside.processing.clustering.space import BalancedSpace
+from benchside.processing.clustering.space import ScoreSpace
 from benchside.processing.clustering.validity import Validity
 from benchside.processing.decomposition.noise import signal_components
 from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
@@ -18,17 +18,20 @@ from benchside.streams import Array, Block, Column, Constant, Segment
 # Centres are fitted to a sample of this size, and then every row is assigned.
 SAMPLE_VALUES = 2**21
 SAMPLE_ROWS = 50_000
-NOT_SEPARATED = "The points form no separate groups, so these clusters divide a continuum."
+RIVAL_SEPARATION = 0.8  # What another distance must reach to replace the first.
+FAINT_SEPARATION = 0.2
+NOT_SEPARATED = "Not all of these clusters are separate groups: some divide a continuum."
 
 
 class KMeansSettings(VectorSettings):
     clusters: tuple[Annotated[int, Field(ge=2, le=20)], ...] = Field(
         (2, 3, 4, 5), min_length=1, description="The numbers of clusters to try."
     )
-    distance: Literal["balanced", "euclidean"] = Field(
-        "balanced",
-        description="For component scores: half whitened and with brightness compressed, or just "
-        "as they are. Other vectors are always clustered as they are.",
+    distance: Literal["auto", "balanced", "shape", "euclidean"] = Field(
+        "auto",
+        description="For the scores of spectra: `balanced` counts brightness a little, `shape` "
+        "ignores it, and `auto` takes the one that separates more clusters. `euclidean` takes the "
+        "scores as they are, as is always done with other vectors.",
     )
 
     @field_validator("clusters", mode="before")
@@ -44,8 +47,17 @@ class FuzzyCMeansSettings(KMeansSettings):
 ClusterSettingsT = TypeVar("ClusterSettingsT", bound=KMeansSettings)
 
 
+class _Trial(NamedTuple):
+    distance: str
+    place: Callable[[Array], Array]  # From the input's vectors to the points that are clustered.
+    models: list[FuzzyCMeans]
+    validity: Validity
+
+
 class _Clusters(VectorFit[ClusterSettingsT]):
-    fuzziness = 1.0
+    @property
+    def fuzziness(self) -> float:
+        return 1.0
 
     @classmethod
     def prepare(cls, settings: ClusterSettingsT) -> None:
@@ -57,10 +69,11 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         sample = self._sample()
         if (sample == sample[0]).all():
             raise NoResult("All points are the same, so there are no clusters.")
-        place = self._space(sample)
-        points = place(sample)
-        models = [FuzzyCMeans(k, self.fuzziness).fit(points) for k in counts]
-        validity = Validity.of(points, models)
+        trial, *rivals = (self._trial(distance, sample, counts) for distance in self._distances())
+        for rival in rivals:
+            if rival.validity.finest(RIVAL_SEPARATION) > trial.validity.finest():
+                trial = rival
+        distance, place, models, validity = trial
         suggested = counts[validity.suggested]
 
         block = self.map_rows(lambda rows: self._assign(models, place(rows)))
@@ -75,10 +88,14 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         parts["k"] = Constant(np.array(counts))
         for name, values in dataclasses.asdict(validity).items():
             parts[name] = Constant(values, axes=("k",))
+        self.context.report(f"{suggested} clusters suggested")
         notes = {}
-        if validity.separation.max() < 0.2 and "note" not in self.layout.attributes:
+        if (
+            validity.separation[validity.suggested] < FAINT_SEPARATION
+            and "note" not in self.layout.attributes
+        ):
             notes["note"] = NOT_SEPARATED
-        return self.segment(block, parts, suggested_k=suggested, **notes)
+        return self.segment(block, parts, suggested_k=suggested, distance=distance, **notes)
 
     def _sample(self) -> Array:
         chosen = np.zeros(self.usable_rows, bool)
@@ -89,18 +106,27 @@ class _Clusters(VectorFit[ClusterSettingsT]):
             start += len(rows)
         return np.concatenate(parts, dtype=float)
 
-    def _space(self, sample: Array) -> Callable[[Array], Array]:
-        """The function that places the input's vectors where distances are measured."""
-        if not self.has_scores or self.settings.distance == "euclidean":
+    def _distances(self) -> tuple[str, ...]:
+        if not self.has_scores:
+            return ("euclidean",)
+        if self.settings.distance != "auto":
+            return (self.settings.distance,)
+        is_spectra = "spectral_axis" in self.layout.constants
+        return ("balanced", "shape") if is_spectra else ("half_whitened",)
+
+    def _trial(self, distance: str, sample: Array, counts: Sequence[int]) -> _Trial:
+        place = self._placing(distance, sample)
+        points = place(sample)
+        models = [FuzzyCMeans(k, self.fuzziness).fit(points) for k in counts]
+        return _Trial(distance, place, models, Validity.of(points, models))
+
+    def _placing(self, distance: str, sample: Array) -> Callable[[Array], Array]:
+        if distance == "euclidean":
             return lambda rows: rows
-        constants = self.layout.constants
-        verdict = constants.get("above_noise", Constant(np.ones(self.width, bool)))
-        kept = signal_components(verdict.value)
-        space = BalancedSpace(
-            constants["loadings"].value[kept],
-            constants["mean"].value,
-            compress="spectral_axis" in constants,
-        ).fit(sample[:, kept])
+        constants = {name: constant.value for name, constant in self.layout.constants.items()}
+        kept = signal_components(constants.get("above_noise", np.ones(self.width, bool)))
+        space = ScoreSpace(distance, constants["loadings"][kept], constants["mean"])
+        space.fit(sample[:, kept])
         return lambda rows: space.transform(rows[:, kept])
 
     def _assign(self, models: Sequence[FuzzyCMeans], points: Array) -> dict[str, Array]:

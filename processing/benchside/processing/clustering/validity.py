@@ -11,6 +11,7 @@ from benchside.streams import Array
 
 SILHOUETTE_ROWS = 1000
 CLEAR_SEPARATION = 0.6
+CLEAR_GAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,19 @@ class Validity:
             np.array([_xie_beni(model) for model in models]),
         )
 
+    def finest(self, separation: float = CLEAR_SEPARATION) -> int:
+        """The index of the finest clustering that is so well separated, or -1."""
+        return int(np.flatnonzero(self.separation > separation).max(initial=-1))
+
     @property
     def suggested(self) -> int:
-        """The index of the best silhouette, or of a finer clustering that is clearly separated.
+        """The index `finest`, unless there is none, or a finer one has a much better silhouette.
 
         The silhouette alone merges two similar materials when a third is unlike both.
         """
-        clear = np.flatnonzero(self.separation > CLEAR_SEPARATION)
-        return int(max([self.silhouette.round(6).argmax(), *clear]))
+        best, finest = int(self.silhouette.round(6).argmax()), self.finest()
+        gain = self.silhouette[best] - self.silhouette[finest]
+        return best if finest < 0 or (best > finest and gain > CLEAR_GAIN) else finest
 
 
 def _squared_distances(points: Array) -> Array:

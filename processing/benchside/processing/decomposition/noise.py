@@ -8,6 +8,7 @@ from benchside.streams import Array
 MARGIN = 2.0
 ROUGH_MARGIN = 20.0
 MIN_CURVE_CHANNELS = 32
+PEAKED_KURTOSIS = 6
 
 
 def noise_variance(pca: PCA) -> Array:
@@ -42,3 +43,20 @@ def above_noise(pca: PCA) -> Array:
 def signal_components(verdicts: Array) -> Array:
     """The numbers of the components above the noise or, if there is none, of the first."""
     return np.flatnonzero(verdicts) if verdicts.any() else np.arange(1)
+
+
+def follows_background(loadings: Array, scores: Array, background: Array) -> Array:
+    """Whether each component is only what a baseline leaves of the fluorescence.
+
+    Filters and detectors print a ripple of a percent or so on it. Such a component has no peaks,
+    and is small beside the changes of `background`, the mean of each row's baseline.
+    """
+    if not background.std():
+        return np.zeros(len(loadings), bool)
+    spread = scores.std(axis=0)
+    covariance = (background - background.mean()) @ scores / len(scores)
+    in_step = np.abs(covariance) > 0.9 * spread * background.std()
+    size = spread / np.sqrt(loadings.shape[1]) / background.std()
+    centred = loadings - loadings.mean(axis=1, keepdims=True)
+    peakless = (centred**4).mean(axis=1) < PEAKED_KURTOSIS * (centred**2).mean(axis=1) ** 2
+    return np.asarray(peakless & (size < np.where(in_step, 0.05, 0.01)))

@@ -6,13 +6,14 @@ from typing import Literal, Self
 import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.blas import dsymv, dsyrk
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from benchside.streams import Array, BenchsideError
 
 BATCH_ROWS = 1024
 MAX_WIDTH = 8192  # A scatter matrix this wide takes 512 MB.
 MAX_WIDE_VALUES = 2**25  # Wider rows are kept instead, up to this many numbers.
-DENSE_SIZE = 1500  # Above this, Lanczos finds a few eigenvectors much sooner than LAPACK.
+DENSE_SIZE = 300  # Above this, Lanczos finds a few eigenvectors much sooner than LAPACK.
 
 
 class PCA:
@@ -21,6 +22,8 @@ class PCA:
     While there are fewer rows than channels it keeps the rows, whose Gram matrix is the smaller.
     Each component's largest loading is positive. Components beyond the data's rank are zero.
     """
+
+    _pending: list[Array]  # Rows that are not yet in the scatter matrix.
 
     def __init__(self, n_components: int = 5, method: Literal["exact", "nipals"] = "exact") -> None:
         self.n_components = n_components
@@ -42,10 +45,11 @@ class PCA:
         self._pending.append(np.array(rows))
         self.n_samples_seen_ += len(rows)
         # Merging in fixed batches makes the rounding, too, independent of how rows arrive.
-        while width <= MAX_WIDTH and self.n_samples_seen_ - self._merged >= (
-            size := BATCH_ROWS if self._merged else max(BATCH_ROWS, width)
-        ):
-            pending = np.concatenate(self._pending) if self._pending[1:] else self._pending[0]
+        while width <= MAX_WIDTH:
+            size = BATCH_ROWS if self._merged else max(BATCH_ROWS, width)
+            if self.n_samples_seen_ - self._merged < size:
+                break
+            pending = np.concatenate(self._pending) if len(self._pending) > 1 else self._pending[0]
             self._mean, self._scatter = self._merge(pending[:size], in_place=True)
             self._pending = [pending[size:]]
             self._merged += size
@@ -77,7 +81,7 @@ class PCA:
 
     def _reset(self) -> None:
         self.n_samples_seen_ = self._merged = 0
-        self._pending: list[Array] = []
+        self._pending = []
         self._mean = self._scatter = np.zeros(0)
 
     def _merge(self, rows: Array, *, in_place: bool) -> tuple[Array, Array]:
@@ -130,12 +134,11 @@ def _largest_eigenpairs(lower: Array, count: int) -> tuple[Array, Array]:
     if size <= DENSE_SIZE or count > size // 20 or not lower.any():
         values, vectors = eigh(lower, subset_by_index=(size - count, size - 1), check_finite=False)
     else:
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
         matrix = LinearOperator(
             lower.shape, lambda v: dsymv(1.0, lower, v, lower=True), dtype=float
         )
-        values, vectors = eigsh(matrix, count, v0=np.random.default_rng(0).normal(size=size))
+        start = np.random.default_rng(0).normal(size=size)
+        values, vectors = eigsh(matrix, count, v0=start, tol=1e-11)
     return values[::-1], vectors.T[::-1].copy()
 
 
@@ -148,7 +151,9 @@ def _nipals(lower: Array, count: int) -> tuple[Array, Array]:
         vector = rng.normal(size=len(matrix))
         for _ in range(2000):
             previous, vector = vector, matrix @ vector
-            vector -= vectors.T @ (vectors @ vector)
+            # Deflated twice, since beyond the rank the first leaves nothing but its own rounding.
+            for _ in range(2):
+                vector -= vectors.T @ (vectors @ vector)
             values[i] = np.linalg.norm(vector)
             vector /= values[i] or 1
             if np.linalg.norm(vector - previous) < 1e-10:

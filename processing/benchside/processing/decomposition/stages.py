@@ -6,13 +6,19 @@ import numpy as np
 from pydantic import Field
 
 from benchside.processing.decomposition.ica import ICA, MAX_COMPONENTS
-from benchside.processing.decomposition.noise import above_noise, noise_variance, signal_components
+from benchside.processing.decomposition.noise import (
+    above_noise,
+    follows_background,
+    noise_variance,
+    signal_components,
+)
 from benchside.processing.decomposition.pca import PCA, leading_signs
 from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
 from benchside.processing.stage import NoResult
 from benchside.streams import Array, Block, Column, Constant, Layout, Segment
 
-NO_STRUCTURE = "No component stands above the noise: the points differ by noise alone."
+ONLY_NOISE = "No component stands above the noise: the points differ by noise alone."
+ONLY_BACKGROUND = "No band varies above the noise: the points differ in their fluorescence alone."
 
 
 class PCASettings(VectorSettings):
@@ -43,7 +49,9 @@ class PCAStage(VectorFit[PCASettings]):
         if not pca.explained_variance_.any():
             raise NoResult("All points are the same, so there are no components.")
         unit, axes, shape = self.column.unit, axes_of(self.column), self.column.shape
-        signal = above_noise(pca)
+        block = self.map_rows(lambda rows: {"scores": pca.transform(rows)})
+        clear, ripple = above_noise(pca), self._ripple(block)
+        signal = clear & ~ripple
         parts: dict[str, Column | Constant] = {
             "scores": Column("float32", (count,), unit),
             "loadings": Constant(pca.components_.reshape(count, *shape), axes=("", *axes)),
@@ -53,11 +61,19 @@ class PCAStage(VectorFit[PCASettings]):
             "noise_variance": Constant(
                 noise_variance(pca), description="The variance that noise alone would give"
             ),
-            "above_noise": Constant(signal),
+            "above_noise": Constant(signal, description="Neither noise nor background ripple"),
         }
-        block = self.map_rows(lambda rows: {"scores": pca.transform(rows)})
-        notes = {} if signal.any() else {"note": NO_STRUCTURE}
+        notes = {}
+        if not signal.any():
+            notes["note"] = ONLY_BACKGROUND if clear.any() else ONLY_NOISE
+            self.context.warn("no-structure", notes["note"])
         return self.segment(block, parts, fitted_field=self.field, **notes)
+
+    def _ripple(self, scored: Block) -> Array:
+        if "background" not in scored or "baseline" not in self.layout.attributes:
+            return np.zeros(self.pca.n_components, bool)
+        used = scored.take(np.isfinite(scored["scores"][:, 0]))
+        return follows_background(self.pca.components_, used["scores"], used["background"])
 
 
 class ICASettings(VectorSettings):
@@ -81,8 +97,8 @@ class ICAStage(VectorFit[ICASettings]):
         super().open(layout)
         self.own_pca = None
         if not (self.has_scores and "above_noise" in layout.constants):
-            count = self.settings.components or PCASettings().components
-            self.own_pca = PCAStage(PCASettings(field=self.field, components=count), self.context)
+            given = self.settings.model_dump(include={"field", "components"}, exclude_none=True)
+            self.own_pca = PCAStage(PCASettings(**given), self.context)
             self.own_pca.open(layout)
 
     def update(self, block: Block) -> None:
@@ -97,8 +113,10 @@ class ICAStage(VectorFit[ICASettings]):
             self.require_rows(self.width + 1, f"{self.width} components")
             pca = Segment(self.layout, Block.concatenate(list(self.replay())))
         chosen = self._chosen(pca)
-        inputs = pca["scores"][:, chosen]
+        inputs = pca["scores"][:, chosen].astype(float)
         usable = np.isfinite(inputs).all(axis=1)
+        if np.linalg.matrix_rank(inputs[usable] - inputs[usable][0]) < len(chosen):
+            raise NoResult(f"The scores do not vary in {len(chosen)} independent ways.")
         ica = ICA(self.settings.method).fit(inputs[usable])
         loadings = np.tensordot(ica.mixing_.T, pca["loadings"][chosen], axes=1)
         flat = loadings.reshape(len(chosen), -1)

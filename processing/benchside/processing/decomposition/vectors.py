@@ -15,14 +15,16 @@ MAX_VECTOR_WIDTH = 2**16
 
 
 class VectorSettings(FitSettings):
-    field: str | None = Field(None, description="The field to fit. By default, the main one.")
+    field: str | None = Field(
+        default=None, description="The field to fit. By default, the main one."
+    )
 
 
 VectorSettingsT = TypeVar("VectorSettingsT", bound=VectorSettings)
 
 
 class VectorFit(Fit[VectorSettingsT]):
-    """Keeps no rows: `result` reads them back. Rows that are `masked` or not finite are left out."""
+    """Keeps no rows, for `result` reads them back. Leaves out those masked or not finite."""
 
     def open(self, layout: Layout) -> None:
         self.layout = layout

@@ -12,17 +12,16 @@ from benchside.streams import Array
 # The banded solve is a chain of dependent steps, so only spectra side by side can fill SIMD lanes.
 LANES = 16
 TOLERANCE = 1e-3
-MAX_ROUNDS = 50
 
 
-def asls(spectra: Array, lam: float = 1e6, p: float = 0.01) -> Array:
+def asls(spectra: Array, lam: float = 1e6, p: float = 0.01, max_iter: int = 50) -> Array:
     """The baseline of each row. Channels above it weigh `p`, and those below it `1 - p`."""
-    return _baselines(spectra, lam, p)
+    return _baselines(spectra, lam, p, max_iter)
 
 
-def arpls(spectra: Array, lam: float = 1e5) -> Array:
+def arpls(spectra: Array, lam: float = 1e5, max_iter: int = 50) -> Array:
     """The baseline of each row. It runs through the middle of the noise, where asLS runs below."""
-    return _baselines(spectra, lam, 0.0)
+    return _baselines(spectra, lam, 0.0, max_iter)
 
 
 def lam_for(period_channels: float) -> float:
@@ -30,7 +29,7 @@ def lam_for(period_channels: float) -> float:
     return (period_channels / (2 * np.pi)) ** 4
 
 
-def _baselines(spectra: Array, lam: float, p: float) -> Array:
+def _baselines(spectra: Array, lam: float, p: float, max_iter: int) -> Array:
     channels = spectra.shape[1]
     # Row i of D'D, from the diagonal rightwards.
     stencils = [[1, 4, 1], [-2, -2, 0], [1, 0, 0]]
@@ -53,7 +52,7 @@ def _baselines(spectra: Array, lam: float, p: float) -> Array:
             _smooth(y, weights, penalty, z, first, second)
             _reweigh(y, z, p, weights, change)
             rounds += 1
-            done = (rows >= 0) & (~(change >= TOLERANCE) | (rounds > MAX_ROUNDS))
+            done = (rows >= 0) & (~(change >= TOLERANCE) | (rounds > max_iter))
         baselines[rows[done]] = z[2:-2, done].T
         rows[done] = -1
 

@@ -9,9 +9,9 @@ from benchside.streams import Array
 Normalization: TypeAlias = Literal["none", "vector", "peak"]
 
 
-def normalize(spectra: Array, method: Normalization) -> Array:
-    """Rows of unit length, or with a largest magnitude of 1. A row of zeros stays as it is."""
+def sizes(spectra: Array, method: Normalization) -> Array:
+    """What to divide each row by, for a length or a largest magnitude of 1. Never zero."""
     if method == "none":
-        return spectra
-    size = np.linalg.norm(spectra, 2 if method == "vector" else np.inf, axis=1, keepdims=True)
-    return np.asarray(spectra / np.where(size > 0, size, 1))
+        return np.ones(len(spectra), spectra.dtype)
+    size = np.linalg.norm(spectra, 2 if method == "vector" else np.inf, axis=1)
+    return np.where(size > 0, size, 1)

@@ -4,80 +4,65 @@ A band has passed through the spectrometer, so it has a skirt. And it usually sh
 spectra too. Either saves a peak, so a one-point inclusion and a single spectrum keep their bands.
 """
 
-import math
-from statistics import NormalDist
+from functools import partial
 
 import numpy as np
 
+from benchside.processing.spectra.peaks import narrow_peaks, rise_over
 from benchside.streams import Array
 
 NEIGHBOURS = 8  # Rows on each side that a spectrum is compared with.
 WINDOW = 17  # Channels around a peak that are looked at.
-NOISE_CHANNELS = 64
 MIN_HEIGHT = 7.5  # In standard deviations of the noise.
 
 
 def despike(spectra: Array, rows: slice = slice(None)) -> tuple[Array, Array]:
     """`spectra[rows]` without their spikes, and how many each had. Rows of zeros are ignored."""
-    first = rows.indices(len(spectra))[0]
+    numbers = np.arange(len(spectra))[rows]
     cleaned = spectra[rows].astype(np.result_type(spectra, np.float32))
-    if spectra.shape[1] < WINDOW:
-        return cleaned, np.zeros(len(cleaned), int)
-    row, channel, noise = _peaks(cleaned)
+    counts = np.zeros(len(cleaned), int)
+    suspects = np.arange(len(cleaned) if spectra.shape[1] > WINDOW else 0)
+    # A tall spike hides a smaller one beside it, so rows that had one are looked at again.
+    for _ in range(3):
+        if not len(suspects):
+            break
+        cleaned[suspects], found = _one_pass(cleaned[suspects], numbers[suspects], spectra)
+        counts[suspects] += found
+        suspects = suspects[found > 0]
+    return cleaned, counts
+
+
+def _one_pass(suspects: Array, numbers: Array, spectra: Array) -> tuple[Array, Array]:
+    """Cleans `suspects` in place. They stand for the rows `numbers` of `spectra`."""
+    row, channel, noise = narrow_peaks(suspects)
     start = np.clip(channel - WINDOW // 2, 0, spectra.shape[1] - WINDOW)
     window = start[:, None] + np.arange(WINDOW)
-    offsets = np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
-    others = first + row[:, None] + offsets
-    nearby = spectra[np.clip(others, 0, len(spectra) - 1)[..., None], window[:, None]].astype(float)
-    nearby[(others < 0) | (others >= len(spectra))] = 0
-    own = cleaned[row[:, None], window].astype(float)
+    others = numbers[row, None] + np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
+    exists = (others >= 0) & (others < len(spectra))
+    nearby = spectra[(others * exists)[..., None], window[:, None]] * exists[..., None]
+    own = suspects[row[:, None], window].astype(float)
 
-    excess = _spike_in(own, nearby, channel - start, noise, width=3)
-    wide = _spike_in(own, nearby, channel - start, noise, width=5)
-    excess = np.where(excess.any(axis=1, keepdims=True), excess, wide)
+    judge = partial(_spike_in, own, nearby.astype(float), channel - start, noise)
+    excess, certain = judge(width=3)
+    excess = np.where(excess.any(axis=1, keepdims=True), excess, judge(width=5)[0])
+    # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is unlike
+    # its neighbours may well have bands of its own.
+    for i in np.flatnonzero(excess.any(axis=1) & ~certain):
+        group = np.vstack([suspects[row[i]], spectra[others[i, exists[i]]]], dtype=float)
+        group[0, window[i]] -= excess[i]
+        excess[i] *= _shares_bands(group)
     peak, place = np.nonzero(excess)
-    cleaned[row[peak], window[peak, place]] = (own - excess)[peak, place]
-    return cleaned, np.bincount(row[excess.any(axis=1)], minlength=len(cleaned))
+    suspects[row[peak], window[peak, place]] = (own - excess)[peak, place]
+    return suspects, np.bincount(row[excess.any(axis=1)], minlength=len(suspects))
 
 
-def _peaks(spectra: Array) -> tuple[Array, Array, Array]:
-    """Row, channel and local noise of everything narrow that stands out, be it spike or band."""
-    rise, fine_rise = _rise(spectra, 3), _rise(spectra, 1)
-    # Sparse counts can be mostly equal, and made-up spectra have no noise at all.
-    floor = np.maximum((spectra == np.rint(spectra)).all(axis=1), 1e-4 * np.ptp(spectra, axis=1))
-    usual = np.maximum(_deviation(rise, 0.4), floor)
-    row, channel = np.nonzero(rise > 4.5 * usual[:, None])
-    last = spectra.shape[1] - 1
-    around = np.clip(channel[:, None] + np.arange(-2, 3), 0, last)
-    sharpness = rise[row[:, None], around] + fine_rise[row[:, None], around]
-    highest = around[np.arange(len(row)), sharpness.argmax(axis=1)] == channel
-    row, channel = row[highest], channel[highest]
+def _spike_in(
+    own: Array, nearby: Array, peak: Array, noise: Array, width: int
+) -> tuple[Array, Array]:
+    """The counts that a spike of at most `width` channels added to each window, or else zeros.
 
-    # Shot noise follows the signal, so it is measured near each peak. Bands inflate the coarse
-    # measure, and resampling or smoothing deflates the fine one.
-    size = min(NOISE_CHANNELS, last)
-    near = row[:, None], np.clip(channel - size // 2, 0, last - size)[:, None] + np.arange(size)
-    noise = np.minimum(_deviation(rise[near], 0.67), 1.5 * _deviation(fine_rise[near], 0.5))
-    noise = np.maximum(noise, floor[row])
-    stands_out = rise[row, channel] > 4.5 * noise
-    return row[stands_out], channel[stands_out], noise[stands_out].astype(float)
-
-
-def _rise(spectra: Array, reach: int) -> Array:
-    """How far each channel lies above the mean of the two that are `reach` away."""
-    padded = np.pad(spectra, ((0, 0), (reach, reach)), mode="reflect")
-    return np.asarray(spectra - (padded[:, : -2 * reach] + padded[:, 2 * reach :]) / 2)
-
-
-def _deviation(rise: Array, quantile: float) -> Array:
-    """The noise of the spectra behind each row of `rise`, from a quantile that peaks do not move."""
-    rank = int(quantile * rise.shape[1])
-    normal = NormalDist(sigma=math.sqrt(1.5)).inv_cdf((1 + quantile) / 2)
-    return np.asarray(np.partition(np.abs(rise), rank)[:, rank] / normal)
-
-
-def _spike_in(own: Array, nearby: Array, peak: Array, noise: Array, width: int) -> Array:
-    """The counts that a spike of at most `width` channels added to each window, or else zeros."""
+    Also whether it is certain, by having no skirt at all.
+    """
     each, place = np.arange(len(own)), np.arange(WINDOW)
     everywhere = np.ones(own.shape, bool)
     # Of the cores that hold the peak, the one with the most counts.
@@ -98,7 +83,9 @@ def _spike_in(own: Array, nearby: Array, peak: Array, noise: Array, width: int) 
     skirt = (excess * beside).sum(axis=1) / beside.sum(axis=1)
     skirt -= (excess * outer).sum(axis=1) / outer.sum(axis=1)
     if width <= 3:
-        bare = skirt < np.clip(2.5 * noise, 0.015 * height, 0.18 * height)
+        shoulders = ((excess * core).sum(axis=1) - height) / 2
+        spill = np.maximum(0.015 * height, 0.1 * shoulders)
+        bare = skirt < np.clip(2.5 * noise, spill, 0.18 * height)
     else:
         # This is as wide as a sharp band, so it must also rise like a wall.
         wall = np.abs(np.diff(excess)).max(axis=1) > 0.6 * height + 2 * noise
@@ -106,8 +93,18 @@ def _spike_in(own: Array, nearby: Array, peak: Array, noise: Array, width: int) 
         bare = (skirt < 2 * noise) & wall & broad & (height > 2 * MIN_HEIGHT * noise)
 
     alone = (_unexplained(own, nearby, everywhere) * core).max(axis=1) > 0.35 * height
-    hit = core & (excess > 2 * noise[:, None]) & (tall & bare & alone)[:, None]
-    return np.asarray(excess * hit)
+    hit = ~outer & (excess > 2 * noise[:, None]) & (tall & bare & alone)[:, None]
+    return excess * hit, hit.any(axis=1) & (skirt < np.maximum(2.5 * noise, 0.003 * height))
+
+
+def _shares_bands(group: Array) -> bool:
+    """Whether the first spectrum's bands are mostly those of one of the others."""
+    bands = rise_over(group, WINDOW // 2)
+    own, others = bands[0], bands[1:]
+    explained = np.maximum(others @ own, 0) ** 2 / np.maximum((others**2).sum(axis=1), 1e-30)
+    from_noise = np.pi / 2 * np.abs(rise_over(group[:1], 1)).sum() ** 2 / len(own)
+    allowed = 0.4 * (own @ own) + 1.3 * from_noise
+    return bool((own @ own - explained < allowed).any())
 
 
 def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:

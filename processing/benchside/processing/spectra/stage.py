@@ -1,14 +1,16 @@
 """The stage `clean_spectra`."""
 
 from collections import Counter
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from benchside.processing.spectra.baseline import arpls, asls, lam_for
+from benchside.processing.spectra.edge import filter_shadow
 from benchside.processing.spectra.masks import saturated, unmeasured
-from benchside.processing.spectra.normalize import Normalization, normalize
+from benchside.processing.spectra.normalize import Normalization, sizes
 from benchside.processing.spectra.spikes import NEIGHBOURS, despike
 from benchside.processing.stage import StageSettings, Transform
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout
@@ -17,6 +19,9 @@ MIN_CHANNELS = 5
 BATCH_ROWS = 256
 LASER_LINE_PER_CM = 30
 RAMAN_UNITS = ("1/cm", "")
+# Left to converge, arPLS creeps under broad humps at a pace that the noise sets. Equal spectra then
+# get different baselines, and the difference becomes a component.
+ARPLS_ROUNDS = 5
 
 
 class CleanSpectraSettings(StageSettings):
@@ -31,7 +36,7 @@ class CleanSpectraSettings(StageSettings):
         "there the broad luminescence is what was measured.",
     )
     baseline_width: float = Field(
-        400,
+        300,
         gt=0,
         description="The period, in the unit of the axis, of the quickest wave that the baseline "
         "follows. Raise it to keep broader bands.",
@@ -67,6 +72,7 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
         self.kept = self._cropped(axis)
         values = axis.value[self.kept]
         is_raman = not axis_name or axis.unit in RAMAN_UNITS
+        self.shifts = values if axis.unit == "1/cm" else None
         # The laser line may saturate without harm to the bands.
         self.off_laser = (np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0)
         self.baseline = self.settings.baseline
@@ -84,6 +90,7 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
             "masked": Column("bool", description="Left out of components and clusters"),
             "reason": Column(TEXT, description="Why the spectrum is masked"),
             "spikes": Column("int16", description="Cosmic spikes removed"),
+            "background": Column("float32", (), unit, description="Mean of the baseline"),
         }
         if axis_name:
             parts[axis_name] = Constant(values, axis.unit, axis.axes, axis.description)
@@ -142,11 +149,21 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
         masked = reason != ""
         # A lone spectrum is wanted for itself, so it keeps its values and only has the flag.
         blank = dead[own] if self.held.rows == 1 else masked
-        if self.baseline != "none":
-            fit = asls if self.baseline == "asls" else arpls
-            cleaned[~blank] -= fit(cleaned[~blank], self.lam)
-        cleaned = normalize(cleaned, self.settings.normalize)
+        background = np.full(stop - start, np.nan)
+        baselines = self._baselines(cleaned[~blank])
+        cleaned[~blank] -= baselines
+        background[~blank] = baselines.mean(axis=1)
+        size = sizes(cleaned, self.settings.normalize)
+        cleaned /= size[:, None]
+        background /= size
         cleaned[blank], spikes[blank] = np.nan, 0
         self.tally.update(reason.tolist(), rows=len(reason), spikes=int(spikes.sum()))
-        flags = {"masked": masked, "reason": reason, "spikes": spikes}
+        flags = {"masked": masked, "reason": reason, "spikes": spikes, "background": background}
         return self.held.take(slice(start, stop)).replace(**{self.field: cleaned}, **flags)
+
+    def _baselines(self, spectra: Array) -> Array:
+        if self.baseline == "none":
+            return np.zeros_like(spectra)
+        fit = asls if self.baseline == "asls" else partial(arpls, max_iter=ARPLS_ROUNDS)
+        shadow = 0 if self.shifts is None else filter_shadow(spectra, self.shifts)
+        return fit(spectra + shadow, self.lam) - shadow

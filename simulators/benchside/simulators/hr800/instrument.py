@@ -88,7 +88,8 @@ class SimulatedMap:
     def _uneven(self, rng: np.random.Generator) -> Array:
         """A value for each point, of unit variance: slow waves over the map, and some roughness."""
         size = max(np.ptp(self.x), np.ptp(self.y), 1)
-        along_x, along_y, phase = rng.normal(0, [[4 / size], [4 / size], [10]], (3, 6))
+        along_x, along_y = rng.normal(0, 4 / size, (2, 6))
+        phase = rng.normal(0, 10, 6)
         waves = np.cos(np.outer(self.x, along_x) + np.outer(self.y, along_y) + phase)
         uneven: Array = 0.9 * waves.sum(axis=1) / np.sqrt(3) + rng.normal(0, 0.44, self.points)
         return uneven

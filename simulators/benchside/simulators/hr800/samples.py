@@ -72,7 +72,7 @@ def mixture_map(
 
     def shares(x: Array, y: Array) -> Array:
         grain = np.hypot(x[:, None] - grain_x, y[:, None] - grain_y).argmin(axis=1)
-        return np.eye(materials)[grain % materials]
+        return np.asarray(np.eye(materials)[grain % materials])
 
     bands = rng.uniform([400, 0.1, 8], [1750, 1, 50], (materials, 6, 3))
     brightness = rng.uniform(0.4, 1, materials)
