@@ -145,7 +145,7 @@ class DualMode:
         goal_deg = NOMINAL_STEP_DEG * (1 + 0.03 * z[5])
         slew_deg_s = 14 * (1 + 0.15 * z[6])
 
-        time_s = np.arange(self._samples(seconds)) / self.rate_hz
+        time_s = np.arange(round(seconds * self.rate_hz)) / self.rate_hz
         transient = height_deg * (
             _plant_step(time_s - pulse_onset_s, slow_lag_s)
             - _plant_step(time_s - pulse_onset_s - width_s, slow_lag_s)
