@@ -38,10 +38,8 @@ def cluster_colours(rgb: Array) -> Array:
     used = np.flatnonzero(counts)
     colours = ((used >> shifts[:, None]) % 2**BITS).astype(np.float32)
     weights = counts[used].astype(np.float32)
-    # Starting from the light, middle and dark thirds needs no random numbers and no restarts.
-    brightness = colours.sum(axis=0).astype(int)
-    brighter = np.bincount(brightness, weights)[::-1].cumsum()[::-1][brightness]
-    labels = np.minimum(3 * brighter / weights.sum(), 2).astype(np.int32)
+    # The dark, middle and light thirds of the stretched range are a start that needs no restarts.
+    labels = (colours.sum(axis=0) // 2**BITS).astype(np.int32)
     centres = np.full((3, 3), -1000, np.float32)  # One that gets no colour stays out of reach.
     _lloyd(colours, weights, labels, centres)
 

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from benchside.streams.settings import Settings
 
-VERSION = 3
+VERSION = 4
 """Raised whenever a method's numbers change, so that older models and caches are not misread."""
 
 MethodName: TypeAlias = Literal[
