@@ -36,6 +36,7 @@ class TrialOutlet(MemoryOutlet):
 
     def _send(self, message: Message, remember: Memo) -> None:
         if not self.messages_left:
+            self.rows = sum(block.rows for block in self._blocks)  # One push can be several blocks.
             raise Killed
         self.messages_left -= 1
         json.dumps([remember and dict(remember), self.layout and dict(self.layout.attributes)])
@@ -159,7 +160,7 @@ class DriverConformance:
 
 
 class FileDriverConformance(DriverConformance):
-    """`instrument` puts finished files of exactly `rows` rows in all into the folder it is given."""
+    """`instrument` puts finished files, of `rows` rows in all, into the folder it is given."""
 
     def is_through(self, out: TrialOutlet) -> bool:
         layout = out.layout
@@ -190,7 +191,7 @@ class FileDriverConformance(DriverConformance):
         with self.instrument(tmp_path) as settings:
             out = TrialOutlet()
             for kills in itertools.count():
-                assert kills < 100 + 3 * self.rows, "It makes no progress from kill to kill."
+                assert kills < 100, "It makes no progress from kill to kill."
                 out.messages_left = 1
                 with suppress(Killed):
                     self.record(settings, out)

@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Callable
 
-from benchside.drivers.camera.picture import Picture, Unsupported, check_bytes
+from benchside.drivers.camera.picture import MAX_BYTES, Picture, Unsupported, too_large
 from benchside.drivers.folder import Unfinished
 from benchside.streams import BenchsideError
 
-__all__ = ["SUFFIXES", "WAY_OUT", "Picture", "decode"]
+__all__ = ["SUFFIXES", "WAY_OUT", "Picture", "decode", "refuse_oversized"]
 
 SUFFIXES = (".tif", ".tiff", ".stk", ".png", ".jpg", ".jpeg", ".bmp")
 WAY_OUT = "Save it as TIFF, PNG, JPEG or BMP."
@@ -17,9 +17,9 @@ def decode(data: bytes, name: str) -> list[Picture]:
     """One picture for each page. The content tells the format; `name` is for messages."""
     if not any(data[:8]):
         raise Unfinished(f"{name} is empty{', or starts with zeros' if data else ''}.")
+    refuse_oversized(len(data), name)
     decoder = _decoder(data, name)
     try:
-        check_bytes(len(data))
         with warnings.catch_warnings(action="ignore"):  # About metadata that is of no use here.
             return decoder(data)
     except Unsupported as error:
@@ -27,6 +27,11 @@ def decode(data: bytes, name: str) -> list[Picture]:
     except Exception as error:  # Given damaged bytes, the libraries raise nearly every kind.
         cause = str(error).rstrip(".") or type(error).__name__
         raise Unfinished(f"{name} is damaged or cut short: {cause}.") from error
+
+
+def refuse_oversized(file_bytes: int, name: str) -> None:
+    if file_bytes > MAX_BYTES:
+        raise BenchsideError(f"{name} is not read: {too_large(file_bytes)}.")
 
 
 def _decoder(data: bytes, name: str) -> Callable[[bytes], list[Picture]]:

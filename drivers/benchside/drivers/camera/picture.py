@@ -30,7 +30,7 @@ class Picture:
     """The value of white, such as 255 or 4095."""
     page: int = 0
     ends_blank: bool = False
-    """Whether its last bytes are zeros, as they are in a pre-allocated file that is not full yet."""
+    """Whether its last bytes are zeros, as in a pre-allocated file that is not full yet."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -40,9 +40,8 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def check_bytes(count: int) -> None:
-    if count > MAX_BYTES:
-        raise Unsupported(f"it takes {count / 1e9:.2f} GB, and the limit is {MAX_BYTES / 1e9:g} GB")
+def too_large(size_bytes: int) -> str:
+    return f"it takes {size_bytes / 1e9:.2f} GB, and the limit is {MAX_BYTES / 1e9:g} GB"
 
 
 def ends_blank(raw: bytes | memoryview, row_bytes: int) -> bool:

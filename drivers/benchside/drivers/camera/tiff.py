@@ -15,6 +15,7 @@ from benchside.streams import Array
 
 MICROMETRES = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "\\u00B5m": 1.0, "mm": 1e3, "cm": 1e4}
 MICROMETRES |= {"micron": 1.0, "microns": 1.0}
+UNITS_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
@@ -27,7 +28,9 @@ def decode_tiff(data: bytes) -> list[Picture]:
         pages = _pages(tiff, data)
         # MetaMorph, and ImageJ at times, put a whole stack behind the directory of its first plane.
         stack = tiff.series[0] if len(pages) == 1 and tiff.series[0].is_truncated else None
-        picture.check_bytes(stack.nbytes if stack else sum(page.nbytes for page in pages))
+        size_bytes = stack.nbytes if stack else sum(page.nbytes for page in pages)
+        if size_bytes > picture.MAX_BYTES:
+            raise Unsupported(picture.too_large(size_bytes))
         if stack:
             planes = [(pages[0], plane) for plane in stack.asarray().reshape(-1, *pages[0].shape)]
         else:
@@ -119,5 +122,4 @@ def _pixel_size_um(tiff: TiffFile, page: TiffPage) -> float:
     if (metamorph := tiff.stk_metadata or {}).get("SpatialCalibration"):
         scale = MICROMETRES.get(metamorph.get("CalibrationUnits", ""), math.nan)
         return float(metamorph.get("XCalibration", math.nan) * scale)
-    units_per_inch = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}.get(page.resolutionunit, 0)
-    return picture.pixel_size_um(per_unit * units_per_inch)
+    return picture.pixel_size_um(per_unit * UNITS_PER_INCH.get(page.resolutionunit, 0))

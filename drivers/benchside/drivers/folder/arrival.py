@@ -82,7 +82,11 @@ class Arrival:
         entry = out.ledger.get(ledger_key(self.name), ())
         return self.dismissed or tuple(entry[:-1]) == self.stamp
 
-    def last_outcome(self, out: Outlet) -> str:
+    def kept_its_size(self, out: Outlet) -> bool:
+        entry = out.ledger.get(ledger_key(self.name))
+        return bool(entry and entry[0] == self.stamp.size)
+
+    def _last_outcome(self, out: Outlet) -> str:
         """What became of the version before this one."""
         entry = out.ledger.get(ledger_key(self.name)) if self.watched else None
         return str(entry[-1]) if entry else ""
@@ -100,17 +104,20 @@ class Arrival:
             return None
         if self._put_off(suspect=bool(content.doubt)):
             return None
-        if content.sha256 == self.last_outcome(out):
+        if content.sha256 == self._last_outcome(out):
             message = f"{self.name} has a new date but the same content, which is stored already."
             out.event("info", "unchanged", message, remember=self.memo(content.sha256))
             return None
-        if content.doubt:
-            out.event("warning", "doubtful", f"{self.name} is stored, but {content.doubt}.")
+        self.warn(content.doubt, out)
         return content
+
+    def warn(self, doubt: str, out: Outlet) -> None:
+        if doubt:
+            out.event("warning", "doubtful", f"{self.name} is stored, but {doubt}.")
 
     def refuse(self, error: BenchsideError, out: Outlet) -> None:
         outcome = "foreign" if isinstance(error, Foreign) else "refused"
-        if outcome == "foreign" == self.last_outcome(out):
+        if outcome == "foreign" == self._last_outcome(out):
             self.dismissed = True
         else:
             out.event("error", "refused", str(error), remember=self.memo(outcome))

@@ -141,11 +141,13 @@ class Scanner:
                 self._changed.add(name)
                 if name not in self._recent:
                     self._recent.append(name)
-        elif stat.S_ISDIR(status.st_mode) and self.settings.subfolders:
-            # A link may lead back up the tree.
-            if not (self.settings.folder / name).is_symlink():
-                self._listings[f"{name}/"] = _Listing()
-                self._visit(f"{name}/")
+        elif (
+            stat.S_ISDIR(status.st_mode)
+            and self.settings.subfolders
+            and not (self.settings.folder / name).is_symlink()  # It may lead back up the tree.
+        ):
+            self._listings[f"{name}/"] = _Listing()
+            self._visit(f"{name}/")
 
     def _forget(self, name: str) -> None:
         """Leaves no trace of `name`, so that it is found again if it was only out of reach."""

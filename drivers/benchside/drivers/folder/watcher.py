@@ -63,6 +63,9 @@ class Watcher:
             )
         ]
 
+    def find(self, name: str) -> Arrival | None:
+        return next((arrival for arrival in self.waiting() if arrival.name == name), None)
+
     def due(self, arrivals: list[Arrival] | None = None) -> Iterator[Arrival]:
         """Those of `arrivals`, by default of all that wait, that seem to be finished."""
         resting = list(filter(self._rests, self.waiting() if arrivals is None else arrivals))

@@ -24,7 +24,7 @@ OTHER_FORMATS = {
 }
 
 
-def refuse_foreign(path: Path, name: str) -> None:
+def _refuse_foreign(path: Path, name: str) -> None:
     suffix = path.suffix.lower()
     if suffix in OTHER_FORMATS:
         raise Foreign(f"{name} is in {OTHER_FORMATS[suffix]}, which is not read. {WAY_OUT}")
@@ -35,11 +35,11 @@ def refuse_foreign(path: Path, name: str) -> None:
 class Export:
     """A large one waits in a temporary file, so that a bad last line leaves nothing half stored."""
 
-    def __init__(self, path: Path, name: str, *, allow_pictures: bool = False) -> None:
-        refuse_foreign(path, name)
+    def __init__(self, path: Path, parser: Parser) -> None:
+        _refuse_foreign(path, parser.name)
         self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
-        parser, digest = Parser(name, allow_pictures=allow_pictures), hashlib.sha256()
+        digest = hashlib.sha256()
         with path.open("rb") as file:
             while data := file.read(CHUNK_BYTES):
                 digest.update(data)
@@ -48,7 +48,7 @@ class Export:
         assert parser.layout is not None
         self.sha256 = digest.hexdigest()
         self.doubt = parser.doubt
-        self.layout: Layout = parser.layout.with_attributes(file=name, sha256=self.sha256)
+        self.layout: Layout = parser.layout.with_attributes(file=parser.name, sha256=self.sha256)
 
     def blocks(self, first_row: int = 0) -> Iterator[Block]:
         row = np.dtype([(name, c.dtype, c.shape) for name, c in self.layout.fields.items()])

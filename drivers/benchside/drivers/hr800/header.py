@@ -37,6 +37,12 @@ def describe(header: Mapping[str, str], axis: Array, coordinates: int) -> Layout
     )
 
 
+def stage_position(header: Mapping[str, str]) -> dict[str, float]:
+    """Where the stage was, in µm. Raises `KeyError` or `ValueError` if the header does not say."""
+    values = {key[0].lower(): v for key, v in header.items() if re.fullmatch(r"[XY] \(.*µm\)", key)}
+    return {axis: float(values[axis].replace(",", ".")) for axis in "yx"}
+
+
 def may_be_picture(header: Mapping[str, str], first_line: Array) -> bool:
     """Whether what should be a spectral axis looks like the columns of an exported picture."""
     if "AxisType[1]" in header:

@@ -23,7 +23,7 @@ def write(
     seconds: float = 0.3,
     sleep: Callable[[float], object] = time.sleep,
 ) -> None:
-    """Saves `data` as `path`. All habits but the first take `seconds`, spent in calls of `sleep`."""
+    """Saves `data` as `path`. All habits but the first take `seconds`, spent in `sleep`."""
     if habit == Habit.WHOLE:
         path.write_bytes(data)
         return
