@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,6 +56,14 @@ def test_a_sequence_labels_onsets_and_passes_over_the_returns():
     )
     assert found["label"].tolist() == ["near", "far", "near"]
     assert seconds(found).tolist() == [1, 3, 5]
+
+
+def test_a_sequence_that_starts_again_after_an_outage_says_so():
+    first, second = (sampled(100, start_s=start_s, trigger=pulses(100)) for start_s in (0, 20))
+    out, first = MemoryOutlet(source=False), dataclasses.replace(first, status=Status.OUTAGE)
+    run_stage(Onsets, {"sequence": ["near", "far"]}, [first, second], out=out)
+    [event] = out.events
+    assert "starts again from 'near'" in event.message
 
 
 @pytest.mark.parametrize("block_rows", [1, 7, None])

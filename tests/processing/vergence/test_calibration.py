@@ -43,7 +43,10 @@ def test_the_file_reads_back_also_as_notepad_saves_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[left]\ndegrees_per_volt = 5", "right"), ("[left]\ndegrees_per_volt = 5,1", "line 2")],
+    [
+        ("[left]\ndegrees_per_volt = 5", "left.offset_deg"),
+        ("[left]\ndegrees_per_volt = 5,1", "line 2"),
+    ],
 )
 def test_a_bad_file_is_refused_with_the_place(tmp_path, text, message):
     (tmp_path / "eye.toml").write_text(text)

@@ -144,7 +144,7 @@ def test_too_few_clean_trials_give_the_count():
     clean = SESSION.clean[:20].sum()
     result = components_of(some(slice(40)))
     assert (result.status, result.rows) == (Status.SKIPPED, 0)
-    assert f"convergence: {clean} of 25" in result.reason
+    assert f"convergence has {clean} and divergence has 20 of the 25 needed" in result.reason
     assert f"saccade {20 - clean}" in result.reason
     result = components_of(some(slice(40)), min_trials=20)
     assert result["condition"].tolist() == ["divergence"]
@@ -161,3 +161,4 @@ def test_an_outlier_among_the_first_trials_is_left_out():
 def test_a_setting_that_would_do_nothing_is_refused():
     with pytest.raises(ValidationError, match="fastica"):
         components_of(some(slice(1)), fit_from_s=0.3)
+    assert "too little" in components_of(session_trials(), method="jade", fit_from_s=2).reason

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from benchside.processing.signals.onsets import Edge, EdgeFinder, StepFinder
 from benchside.processing.stage import StageSettings, Transform
-from benchside.streams import TEXT, TIME, Array, BenchsideError, Block, Column, Layout
+from benchside.streams import TEXT, TIME, Array, BenchsideError, Block, Column, Layout, Status
 
 
 class OnsetsSettings(StageSettings):
@@ -66,6 +66,8 @@ class Onsets(Transform[OnsetsSettings]):
                 self._warn()
         if not found:
             return Block()
+        if self.settings.sequence and not self.count:
+            self._mind_a_break(found[0][0])
         self.count += len(found)
         self.context.report(f"Onsets so far: {self.count}.")
         times, steps = zip(*found, strict=True)
@@ -76,6 +78,16 @@ class Onsets(Transform[OnsetsSettings]):
         if not self.count and 0 < self.silence.seconds < self.settings.patience_s:
             self._warn()
         return Block()
+
+    def _mind_a_break(self, first_ns: int) -> None:
+        start_ns = self.silence.start_ns or first_ns
+        before = self.context.between(self.context.upstream[0], start_ns - 1, start_ns)
+        if before.status in (Status.OUTAGE, Status.PAUSED, Status.ABANDONED):
+            self.context.warn(
+                "sequence",
+                "Onsets may have been missed in a break, so the sequence of labels starts again "
+                f"from {self.settings.sequence[0]!r}. Check that the stimulus is there too.",
+            )
 
     def _warn(self) -> None:
         level = "min_step" if isinstance(self.finder, StepFinder) else "threshold"
@@ -94,16 +106,16 @@ class _Silence:
     def __init__(self, patience_s: float) -> None:
         self.patience_s = patience_s
         self.seconds = 0.0
-        self._start_ns: int | None = None
+        self.start_ns: int | None = None
         self._low, self._high = np.inf, -np.inf
 
     def runs_out(self, time_ns: Array, values: Array) -> bool:
         """Takes the next samples. True once only."""
         if not len(time_ns) or self.seconds == self.patience_s:
             return False
-        if self._start_ns is None:
-            self._start_ns = int(time_ns[0])
-        elapsed_s = (time_ns - self._start_ns) / 1e9
+        if self.start_ns is None:
+            self.start_ns = int(time_ns[0])
+        elapsed_s = (time_ns - self.start_ns) / 1e9
         seen = values[(elapsed_s < self.patience_s) & np.isfinite(values)].astype(float)
         self._low, self._high = seen.min(initial=self._low), seen.max(initial=self._high)
         self.seconds = min(self.patience_s, float(elapsed_s[-1]))

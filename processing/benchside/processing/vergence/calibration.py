@@ -21,7 +21,7 @@ class EyeCalibration(Settings):
     """A straight line. `residuals_deg` is what it reads, less the target, at each fixation."""
 
     degrees_per_volt: float
-    offset_deg: float = 0.0
+    offset_deg: float
     targets_deg: tuple[float, ...] = ()
     residuals_deg: tuple[float, ...] = ()
 

@@ -36,6 +36,8 @@ class DualModeComponents:
     def fit(self, responses: Array) -> Self:
         if len(responses) < 3 or not np.isfinite(responses).all():
             raise BenchsideError("Components need three responses or more, with no NaN in them.")
+        if self.fit_from_s > 0.9 * responses.shape[1] / self.rate_hz:
+            raise BenchsideError(f"fit_from_s = {self.fit_from_s:g} leaves too little to fit.")
         responses = without_baseline(responses.astype(float), self.rate_hz)
         if self.align:
             responses = aligned(responses, self.rate_hz)

@@ -62,6 +62,7 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
         self.curve = layout.column("vergence")
         self.input = layout
         self.blocks = [layout.empty()]
+        self._fitted: dict[str, tuple[bytes, dict[str, Any]]] = {}
 
     def update(self, block: Block) -> None:
         self.blocks.append(block)
@@ -69,7 +70,7 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
     def result(self) -> Segment:
         trials = Block.concatenate(self.blocks)
         usable = trials["accepted"] & np.isfinite(trials["vergence"]).all(axis=1)
-        rows, progress, too_few = [], [], {}
+        rows, too_few = [], {}
         for condition in sorted(set(trials["condition"][usable])):
             accepted = trials.take(usable & (trials["condition"] == condition))
             # The first trials had none before them to be compared with.
@@ -77,24 +78,30 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
             clean = accepted.take(~outliers(outlines, outlines))
             if clean.rows >= self.settings.min_trials:
                 rows.append(self._row(clean) | {"outliers": accepted.rows - clean.rows})
-                progress.append(_summary(rows[-1]))
             else:
                 too_few[condition] = clean.rows
-                progress.append(
-                    self._count(f"{condition}: {clean.rows}", accepted.rows - clean.rows)
-                )
-        message = " ".join([*(progress or [self._count("0", 0)]), *_rejections(trials)])
+
+        sentences = [_summary(row) for row in rows]
+        if too_few or not rows:
+            counts = " and ".join(f"{name} has {count}" for name, count in too_few.items()) or "0"
+            needed = self.settings.min_trials
+            sentences.append(f"Too few clean trials: {counts} of the {needed} needed.")
+        used = sum(too_few.values()) + sum(row["trials"] for row in rows)
+        message = " ".join([*sentences, *_rejections(trials, int(usable.sum()) - used)])
         self.context.report(message)
         if not rows:
-            raise NoResult(f"Too few clean trials: {message}")
+            raise NoResult(message)
         layout = self._layout().with_attributes(method=self.settings.method, too_few=too_few)
         return Segment(layout, Block({name: [row[name] for row in rows] for name in layout.fields}))
 
-    def _count(self, clean: str, outlying: int) -> str:
-        aside = f" ({outlying} more left out as unlike the rest)" if outlying else ""
-        return f"{clean} of {self.settings.min_trials} clean trials needed{aside}."
-
     def _row(self, clean: Block) -> dict[str, Any]:
+        """A new trial changes one condition at most, so the others are not fitted again."""
+        condition, which = clean["condition"][0], clean["time"].tobytes()
+        if condition not in self._fitted or self._fitted[condition][0] != which:
+            self._fitted[condition] = which, self._fit(clean)
+        return self._fitted[condition][1]
+
+    def _fit(self, clean: Block) -> dict[str, Any]:
         options = self.settings.model_dump(exclude={"over", "min_trials", "bootstrap"})
         fit = DualModeComponents(self.input.attributes["rate_hz"], **options).fit(clean["vergence"])
         bands = np.full((4, len(fit.mean_)), np.nan)
@@ -137,7 +144,7 @@ def _summary(row: dict[str, Any]) -> str:
     return f"{start}; the transient peaks at {abs(row['transient'][peak]):.2f}°{spread}."
 
 
-def _rejections(trials: Block) -> list[str]:
-    reasons = Counter(trials["reason"][~trials["accepted"]]).most_common()
-    tally = ", ".join(f"{reason} {count}" for reason, count in reasons)
+def _rejections(trials: Block, late_outliers: int) -> list[str]:
+    reasons = Counter([*trials["reason"][~trials["accepted"]], *["outlier"] * late_outliers])
+    tally = ", ".join(f"{reason} {count}" for reason, count in reasons.most_common())
     return [f"Rejected: {tally}."] if reasons else []

@@ -120,9 +120,7 @@ class TrialJudge:
         earlier, outline = self._earlier[trial.condition], trial.vergence[::4]
         odd = len(earlier) >= FEWEST_TO_COMPARE and outliers(outline, np.array(earlier))
         earlier.append(outline)
-        return (
-            ("outlier", f"unlike the {len(earlier) - 1} responses before it") if odd else ("", "")
-        )
+        return ("outlier", "unlike the responses before it") if odd else ("", "")
 
 
 def _travel(eyes: Array) -> float:
