@@ -55,7 +55,7 @@ def flatten_tree(fitted: DecisionTreeClassifier, rotation: Rotation, *, hard: bo
     return Forest(
         roots=np.zeros(1, np.int64),
         children=np.column_stack([tree.children_left, tree.children_right]),
-        columns=rotation.columns[tested],
+        columns=rotation.columns[tested].astype(np.uint32),
         weights=rotation.weights[tested],
         thresholds=tree.threshold,
         votes=np.eye(shares.shape[1])[shares.argmax(axis=1)] if hard else shares,

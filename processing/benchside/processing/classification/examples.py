@@ -1,5 +1,6 @@
 """Labelled items, and folds that keep each patient on one side."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,7 +20,7 @@ class Examples:
     classes: tuple[str, ...]
 
     def take(self, mask: Array) -> Self:
-        items = [self.items[index] for index in np.flatnonzero(mask)]
+        items = list(itertools.compress(self.items, mask))
         return type(self)(items, self.labels[mask], self.patients[mask], self.classes)
 
     def rows(self) -> tuple[Array, Array]:

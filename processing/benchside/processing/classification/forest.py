@@ -72,14 +72,27 @@ def _add_votes(
     votes: Array,
     shares: Array,
 ) -> None:
+    # All rows descend a tree together, a level at a time, and those at a leaf drop out. The loop
+    # then has no branch that depends on the data, which is what makes walking a tree slow.
+    nodes = np.empty(len(vectors), np.uint32)
+    walking = np.empty(len(vectors), np.uint32)
     for root in roots:
-        for row in range(len(vectors)):
-            node = root
-            while children[node, 0] != LEAF:
-                value = 0.0
-                for term in range(columns.shape[1]):
+        for start in range(len(vectors)):
+            nodes[start], walking[start] = root, start
+        count = len(vectors) if children[root, 0] != LEAF else 0
+        while count:
+            kept = 0
+            for position in range(count):
+                row = walking[position]
+                node = nodes[row]
+                value = weights[node, 0] * vectors[row, columns[node, 0]]
+                for term in range(1, columns.shape[1]):
                     value += weights[node, term] * vectors[row, columns[node, term]]
                 # The trees were grown on single-precision values.
-                node = children[node, 1 if np.float32(value) > thresholds[node] else 0]
-            for label in range(votes.shape[1]):
-                shares[row, label] += votes[node, label]
+                nodes[row] = children[node, np.uint32(np.float32(value) > thresholds[node])]
+                walking[np.uint32(kept)] = row
+                kept += children[nodes[row], 0] != LEAF
+            count = kept
+        for label in range(votes.shape[1]):
+            for end in range(len(vectors)):
+                shares[end, label] += votes[nodes[end], label]

@@ -1,19 +1,19 @@
 """Accuracy, sensitivity, specificity and AUC, with intervals that count patients, not images.
 
 Two images of one patient tend to be right or wrong together. So each measure's variance is summed
-by patient (for the AUC, Obuchowski 1997), and Wilson's interval is taken for the number of
-independent cases that would have that variance.
+by patient (for the AUC, Obuchowski 1997), and the exact binomial interval is taken for the number
+of independent cases that would have that variance (Korn and Graubard 1998).
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import beta, t
 
 from benchside.streams import Array
 
-Z_95 = 1.959964
+TAIL = 0.025
 
 
 class Estimate(NamedTuple):
@@ -31,21 +31,22 @@ class Measure(NamedTuple):
     most_cases: float  # more independent cases than this it cannot be worth
 
     def estimate(self, patients: Array) -> Estimate:
-        pulls = np.bincount(patients, self.influence)
-        variance = (pulls**2).sum() * self.patients / max(self.patients - 1, 1)
+        variance = (np.bincount(patients, self.influence) ** 2).sum()
         spread = self.value * (1 - self.value)
-        # With no mistakes there is no variance to go by, and only patients are surely independent.
-        known = min(variance, spread) > 1e-12 and self.patients > 1
-        return wilson(
-            self.value, min(spread / variance, self.most_cases) if known else self.patients
-        )
+        if min(variance, spread) < 1e-12 or self.patients < 2:
+            # With no variance to go by, only the patients are surely independent.
+            return clopper_pearson(self.value, self.patients)
+        variance *= self.patients / (self.patients - 1)
+        # A variance from few patients is itself uncertain.
+        doubt = (t.isf(TAIL, self.patients - 1) / t.isf(TAIL, self.most_cases - 1)) ** 2
+        return clopper_pearson(self.value, min(spread / variance, self.most_cases) / doubt)
 
 
-def wilson(share: float, cases: float) -> Estimate:
-    pull = Z_95**2 / cases
-    centre = (share + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(share, max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half)))
+def clopper_pearson(share: float, cases: float) -> Estimate:
+    hits, misses = share * cases, (1 - share) * cases
+    low = beta.ppf(TAIL, hits, misses + 1) if hits else 0
+    high = beta.isf(TAIL, hits + 1, misses) if misses else 1
+    return Estimate(share, float(low), float(high))
 
 
 def proportion(hits: Array, among: Array, patients: Array) -> Measure:

@@ -42,7 +42,7 @@ def train(examples: Examples, recipe: Recipe, *, calibrated: bool = True) -> Mod
     calibrations = [calibrate(candidate_scores, truth) for candidate_scores in scores]
     best = int(np.argmin([calibration.loss for calibration in calibrations]))
     limit = np.quantile(distances, 1 - UNFAMILIAR_SHARE, method="higher")
-    novelty = dataclasses.replace(novelty, limit=float(limit))
+    novelty = dataclasses.replace(novelty, limit=max(float(limit), 1e-6))
     return Model(
         examples.classes, scaling, candidates[best], calibrations[best].temperature, novelty
     )

@@ -110,9 +110,7 @@ class Section:
 
     def photograph(self, stain_strengths: tuple[float, float]) -> Array:
         """Beer and Lambert's law, behind a lens that blurs and a sensor that is noisy."""
-        amounts = (
-            np.asarray(self.canvas, np.float32) * np.float32(0.01) * np.float32(stain_strengths)
-        )
+        amounts = np.asarray(self.canvas) * np.array(stain_strengths, np.float32) / 100
         amounts *= 1 + 0.2 * self._smooth_noise(2)[..., None]
         light = Image.fromarray((244 * np.exp(-amounts.clip(0) @ STAINS)).astype(np.uint8))
         focused = np.asarray(light.filter(ImageFilter.GaussianBlur(0.7)))
