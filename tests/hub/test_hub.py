@@ -22,7 +22,7 @@ class Bench:
     anchor_ns = 0
 
     def __init__(self, folder, stages=(), **recording):
-        self.time_ns, self.free, self.session = 10**18, 10**12, 1
+        self.time_ns, self.session = 10**18, 1
         self.plan = Plan(
             recording=RecordingSettings(folder=folder, **recording),
             sources={"files": Part(type="hr800")},
@@ -35,9 +35,7 @@ class Bench:
 
     def restart(self, *, whole_daemon=False):
         self.session += whole_daemon
-        self.hub = type("Hub", (Hub,), {"free_bytes": lambda _: self.free})(
-            self.plan, self, self.session
-        )
+        self.hub = Hub(self.plan, self, self.session)
 
     def ask(self, op, data=b"", **header):
         reply = self.hub.handle({"op": op, **header}, data)
@@ -234,7 +232,11 @@ def test_a_pause_holds_files_and_counts_the_live_rows_passed_over(bench):
     assert "without 2 rows of probe" in bench.ask("status")["events"][-1]["message"]
 
 
-def test_at_the_floor_the_run_ends_and_nothing_is_acknowledged_until_there_is_room(bench):
+def test_at_the_floor_the_run_ends_and_nothing_is_acknowledged_until_there_is_room(
+    bench, monkeypatch
+):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: bench)
+    bench.free = 10**10
     bench.write(1, [1] * 1000)
     bench.free = 500 * 10**6 + 4000  # Above the floor, but not by enough to seal.
     bench.pass_time(1)

@@ -1,5 +1,6 @@
 """A running daemon, as a script sees it."""
 
+import itertools
 import secrets
 import weakref
 from collections.abc import Mapping
@@ -30,7 +31,7 @@ class Lab:
         self.connection.patience_s = PATIENCE_S
         self._children: weakref.WeakSet[Publisher | Subscription] = weakref.WeakSet()
         self._writer = secrets.randbits(63) + 1
-        self._marks = 0
+        self._count = itertools.count(1)
 
     def __enter__(self) -> "Lab":
         return self
@@ -86,8 +87,18 @@ class Lab:
 
     def mark(self, label: str) -> None:
         """Adds a row to the stream `marks`, at the present time."""
-        self._marks += 1
-        self.connection.request("mark", label=label, writer=self._writer, sequence=self._marks)
+        self.connection.request(
+            "mark", label=label, writer=self._writer, sequence=next(self._count)
+        )
+
+    def decide(self, stream: str, row_time: int, value: str, run: int | None = None) -> None:
+        """Has the last word on the row of `stream` whose time is `row_time`.
+
+        `value` is "accept" or "reject" for a trial, or a label for an image; "" takes a decision
+        back. Given the number of the `run` that the row is in, it is refused if that has ended.
+        """
+        row = {"stream": stream, "row_time": int(row_time), "value": value, "run": run}
+        self.connection.request("decide", writer=self._writer, sequence=next(self._count), **row)
 
     def pause(self) -> None:
         """Until `resume`, files wait in their folders and live rows are not recorded."""

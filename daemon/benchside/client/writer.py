@@ -125,8 +125,9 @@ class Writer(Outlet):
         if self._dropped_rows and self.layout is not None:
             cause = self._dropped_because or "the hub could not keep up"
             reason = f"{self._dropped_rows:,} rows were dropped after these, because {cause}."
+            close = Close(Status.OUTAGE, reason, {"dropped_rows": self._dropped_rows})
             self._dropped_rows = 0
-            self.enqueue(Framed(Close(Status.OUTAGE, reason), None), 0)
+            self.enqueue(Framed(close, None), 0)
             self.enqueue(Framed(Open(self.layout), None), 0)
             self.event("error", "dropped", reason)
 

@@ -1,11 +1,12 @@
 """Taking writers' records into the journal, each exactly once."""
 
-from collections import Counter
 from typing import Any
 
+from benchside.hub.disk import Disk
 from benchside.hub.protocol import Refused
 from benchside.hub.run import Run
 from benchside.hub.runs import Runs
+from benchside.hub.tally import lost_samples
 from benchside.journal import records
 from benchside.journal.log import StreamLog
 from benchside.journal.records import Buffer, Kind, Record
@@ -25,12 +26,9 @@ class Intake:
     writer's segment, as at the end of a run, and needs its `Open` again, with no writer id.
     """
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: Runs, disk: Disk) -> None:
         self.runs = runs
-        self.disk_alarm = ""
-        self.rows: Counter[str] = Counter()
-        self.passed_over: Counter[str] = Counter()  # Rows that came during the present pause.
-        self.last_close: dict[str, Close] = {}
+        self.disk = disk
 
     def from_source(self, stream: str, writer: int, data: Buffer, waits: bool) -> dict[str, Any]:
         """`waits` is for a writer that can be held up during a pause, and so loses nothing."""
@@ -56,7 +54,7 @@ class Intake:
         run = self.runs.receiving(stream)
         if run is None:
             raise _NotYet({"hold": "the daemon is stopping"})
-        if self.disk_alarm and record.kind in (Kind.OPEN, Kind.BLOCK):
+        if self.disk.alarm and record.kind in (Kind.OPEN, Kind.BLOCK):
             raise _NotYet({"hold": "the disk is full"})
         if record.kind == Kind.END:
             raise Refused("Only the hub ends a source's stream.")
@@ -83,7 +81,7 @@ class Intake:
         if run.info.paused and record.kind in (Kind.OPEN, Kind.BLOCK):
             if waits or (isinstance(message, Open) and not message.layout.continuous):
                 raise _NotYet({"hold": "recording is paused"})
-            self.passed_over[stream] += record.rows
+            self.runs.tallies[stream].passed_over += record.rows
             return False
         if record.kind in (Kind.BLOCK, Kind.CLOSE):
             raise _NotYet({"reopen": True})
@@ -103,18 +101,27 @@ class Intake:
         if log.ended or not sound or not isinstance(record.meta.get("remember", {}), dict):
             raise Refused(f'A record does not fit what "{stream}" holds so far.')
         log.append(record)
-        self.rows[stream] += record.rows
-        if isinstance(message, Event):
+        tally = self.runs.tallies[stream]
+        tally.bytes += record.size
+        if segment and record.kind == Kind.BLOCK:
+            tally.rows += record.rows
+            tally.lost_rows += lost_samples(segment.layout, record)
+            tally.last_row_ns = self.runs.clock.now_ns()
+        elif isinstance(message, Event):
+            tally.refusals += message.kind == "refused"
             self.runs.announce(stream, message)
         elif isinstance(message, Close):
             self._closed(stream, message)
 
     def _closed(self, stream: str, close: Close) -> None:
         """Tells the operator of a stage with no result, unless its input has told them."""
-        self.last_close[stream] = close
+        tally = self.runs.tallies[stream]
+        tally.last_close = close
+        tally.failures += close.status == Status.FAILED
+        tally.lost_rows += close.attributes.get("dropped_rows", 0)
         stage = self.runs.plan.stages.get(stream)
         if stage and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
-            upstream = self.last_close.get(stage.input)
+            upstream = self.runs.tallies[stage.input].last_close
             if upstream is None or upstream.reason != close.reason:
                 now_ns, failed = self.runs.clock.now_ns(), close.status == Status.FAILED
                 event = Event(now_ns, "error" if failed else "warning", close.status, close.reason)

@@ -1,5 +1,7 @@
 """Answering readers. One that is slow is simply further back in the journal."""
 
+from typing import Any
+
 from benchside.hub.protocol import Refused, Reply
 from benchside.hub.runs import Runs
 from benchside.journal.index import read_bytes
@@ -34,3 +36,28 @@ def read(runs: Runs, stream: str, number: int, offset: int, most_bytes: int) -> 
         return Reply({"run": number, "offset": offset, "stopped": True})
     lost = run is None or (run.info.recovered and stream in run.plan.stages)
     return Reply({"run": following, "offset": 0, "missed": lost or following > number + 1})
+
+
+def latest(runs: Runs) -> dict[str, dict[str, Any]]:
+    """For each source, the newest run that has rows of it: its `file`, or its streams' `sizes`."""
+    found: dict[str, dict[str, Any]] = {
+        name: {"run": number, "file": file} for name, (number, file) in runs.last_files.items()
+    }
+    for number, run in runs.all.items():
+        if not run.info.sealed and not run.info.recovered:
+            sizes = {name: log.size for name, log in run.logs.items()}
+            where = {"run": number, "live": run is runs.live, "sizes": sizes}
+            for name, log in run.sources.items():
+                if log.rows and number > found.get(name, {}).get("run", 0):
+                    found[name] = where
+    return found
+
+
+def snapshot(runs: Runs) -> Reply:
+    """The newest run that has rows, and how much of each of its streams to `read`."""
+    unsealed = [run for run in runs.all.values() if not run.info.sealed and run.has_rows]
+    if not unsealed:
+        last = f" The last file is {runs.last_file}." if runs.last_file else ""
+        raise Refused(f"The present run has no rows yet.{last}")
+    sizes = {name: log.size for name, log in unsealed[-1].logs.items()}
+    return Reply({"info": unsealed[-1].info.model_dump_json(), "sizes": sizes})

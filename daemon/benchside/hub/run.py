@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from benchside.hub.lag import Lag
 from benchside.journal.log import StreamLog
-from benchside.journal.plan import EVENTS, MARKS
+from benchside.journal.plan import EVENTS, OPERATOR_STREAMS
 from benchside.journal.run import Journal
 from benchside.streams import Status
 
@@ -20,6 +21,7 @@ class Run:
         self.logs = {name: StreamLog(journal.path(name)) for name in names}
         self.first_rows_ns = self.info.started_ns if self.has_rows else 0
         self.sealed_ns = 0
+        self.lags = {name: Lag() for name in self.plan.stages}
         self.stage_writers: dict[str, int] = {}
 
     @property
@@ -73,6 +75,6 @@ class Run:
 
     def end_sources(self) -> None:
         """Ends each source's stream, absent ones too, except where a file is still coming in."""
-        for name in {*self.plan.sources, *self.sources, MARKS, EVENTS}:
+        for name in {*self.plan.sources, *self.sources, *OPERATOR_STREAMS, EVENTS}:
             if not self.log(name).open_segment:
                 self.log(name).finish(Status.COMPLETE, "")

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from benchside.hub.ledger import Ledger
 from benchside.hub.protocol import Refused
 from benchside.hub.run import Run
+from benchside.hub.tally import Tally
 from benchside.journal import records
 from benchside.journal.folders import Folders
 from benchside.journal.plan import EVENTS, Plan
@@ -36,6 +37,10 @@ class Runs:
         self.folders = Folders(plan.recording.folder)
         self.recent: deque[tuple[str, Event]] = deque(maxlen=50)
         self.unsynced: set[Path] = set()  # Source files written since their last fsync.
+        self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.last_file = ""
+        self.last_files: dict[str, tuple[int, str]] = {}  # By source: the run, and its file.
+        self.sealed_count = 0
         self.has_spent = True
         self.all: dict[int, Run] = {}
         self.live: Run | None = None
@@ -101,6 +106,19 @@ class Runs:
         elif not run.info.name and now_ns - run.first_rows_ns >= limits.max_hours * 3600e9:
             self.roll_over("The run reached its age limit.")
 
+    def note_sealed(self, number: int, file: str) -> None:
+        """`file` is empty for a run with no rows."""
+        run = self.all.get(number)
+        if run is None or run.state != "ready":
+            return
+        run.info.sealed, run.info.file, run.sealed_ns = True, file, self.clock.now_ns()
+        run.journal.save()
+        if file:
+            self._note_file(run)
+            self.sealed_count += 1
+            message = f"{'Recovered' if run.info.recovered else 'Wrote'} {file}"
+            self.announce("", Event(run.sealed_ns, "info", "sealed", message))
+
     def retire(self, *, at_once: bool) -> None:
         """Marks sealed runs' journals for `delete_spent`, once readers have had their time."""
         due_ns = self.clock.now_ns() - (0 if at_once else KEEP_SEALED_S * 10**9)
@@ -129,6 +147,12 @@ class Runs:
         level = logging.getLevelNamesMapping().get(event.level.upper(), logging.INFO)
         log.log(level, "%s%s", f"{stream}: " if stream else "", event.message)
 
+    def _note_file(self, run: Run) -> None:
+        self.last_file, sealed = run.info.file, (run.info.number, run.info.file)
+        for name, stream in run.sources.items():
+            if stream.rows:
+                self.last_files[name] = max(self.last_files.get(name, sealed), sealed)
+
     def _end(self, run: Run, status: Status, reason: str) -> None:
         run.end(self.clock.now_ns(), status, reason)
         self.unsynced.update(stream.path for stream in run.sources.values())
@@ -155,6 +179,8 @@ class Runs:
             info.session = 0
             journal.save()
             return self._load(folder)
+        if info.file:
+            self._note_file(run)
         run.sealed_ns = self.clock.now_ns()
         self.unsynced.update(stream.path for stream in run.sources.values())
         return damage

@@ -1,71 +1,94 @@
-"""The answer to `benchside status`."""
+"""The answer to `benchside status`, from which the dashboard and the metrics are made too."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from benchside.hub.run import Run
-from benchside.journal.plan import EVENTS
+from benchside.hub.tally import Tally
+from benchside.journal.plan import RESERVED_STREAMS
+from benchside.streams import Status
 
 if TYPE_CHECKING:
     from benchside.hub.hub import Hub
 
 
 def describe_run(run: Run) -> dict[str, Any]:
-    info = run.info
-    return {
-        **info.model_dump(include={"number", "name", "metadata", "started_ns", "recovered"}),
-        "state": run.state,
-        "bytes": run.size,
-        "streams": [name for name, log in run.logs.items() if log.size],
-    }
+    about = run.info.model_dump(include={"number", "name", "metadata", "started_ns", "recovered"})
+    return about | {"state": run.state, "bytes": run.size}
 
 
 def describe(hub: "Hub") -> dict[str, Any]:
     runs, live = hub.runs, hub.runs.live
-    plan = runs.plan
-    published = [*hub.leases.held, *(live.sources if live else ())]
-    sources = dict.fromkeys(name for name in [*plan.sources, *published] if name != EVENTS)
-    paused = live is not None and live.info.paused
+    names = dict.fromkeys([*runs.plan.sources, *hub.leases.held, *(live.sources if live else ())])
+    unsealed = (run for run in runs.all.values() if run is not live and not run.info.sealed)
+    bytes_per_s = sum(tally.bytes_per_s for tally in runs.tallies.values())
     return {
-        "state": "stopping" if live is None else "paused" if paused else "recording",
-        "alarm": hub.intake.disk_alarm,
+        "state": "stopping" if live is None else "paused" if live.info.paused else "recording",
+        "time_ns": hub.clock.now_ns(),
+        "alarm": hub.disk.alarm,
         "folder": str(runs.folders.runs),
-        "free_bytes": hub.free_bytes(),
+        "free_bytes": hub.disk.free,
+        "room_bytes": hub.disk.room,
+        "disk_left_s": max(0, hub.disk.room) / bytes_per_s if bytes_per_s >= 1 else None,
         "run": describe_run(live) if live else None,
-        "unsealed": [
-            describe_run(run)
-            for run in runs.all.values()
-            if run is not live and not run.info.sealed
-        ],
-        "last_file": hub.last_file,
-        "sources": {name: _stream(hub, name) for name in sources},
-        "stages": {name: _stream(hub, name) for name in plan.stages},
+        "unsealed": [describe_run(run) for run in unsealed],
+        "runs_sealed": runs.sealed_count,
+        "last_file": runs.last_file,
+        "sources": {name: _source(hub, name) for name in names if name not in RESERVED_STREAMS},
+        "stages": {name: _stage(hub, name) for name in runs.plan.stages},
         "processes": hub.processes,
         "events": [{"stream": stream, **asdict(event)} for stream, event in runs.recent],
     }
 
 
-def _stream(hub: "Hub", name: str) -> dict[str, Any]:
-    plan, live = hub.runs.plan, hub.runs.live
-    part = plan.sources.get(name) or plan.stages.get(name)
+def _stream(hub: "Hub", name: str) -> tuple[Tally, dict[str, Any]]:
+    live, tally = hub.runs.live, hub.runs.tallies.get(name, Tally())
     log = live.logs.get(name) if live else None
-    state, detail = hub.reports.get(name, ("", ""))
-    close = hub.intake.last_close.get(name)
-    if name in plan.stages:
-        if draft := hub.drafts.get(name):
-            state, detail = "drafting", draft.reason or detail
-        elif close and close.reason and close.status in ("failed", "skipped"):
-            state, detail = close.status, close.reason
-    elif name not in hub.leases.held:
-        state, detail = "no writer" if part else "", ""
     errors = (e.message for s, e in reversed(hub.runs.recent) if s == name and e.level == "error")
+    return tally, {
+        "rows": log.rows if log else 0,
+        "total_rows": tally.rows,
+        "total_bytes": tally.bytes,
+        "rows_per_s": tally.rows_per_s,
+        "last_row_ns": tally.last_row_ns,
+        "last_error": next(errors, ""),
+    }
+
+
+def _source(hub: "Hub", name: str) -> dict[str, Any]:
+    tally, counts = _stream(hub, name)
+    part, run = hub.runs.plan.sources.get(name), hub.runs.receiving(name)
+    segment = run.logs[name].open_segment if run and name in run.logs else None
+    state, detail = tally.report if name in hub.leases.held else ("no writer", "")
     return {
         "type": part.type if part else "",
-        "state": state or ("publishing" if name in hub.leases.held else "idle"),
+        "state": state or "publishing",
         "detail": detail,
-        "rows": log.rows if log else 0,
-        "total_rows": hub.intake.rows[name],
-        "rows_per_s": hub.rates.get(name, 0.0),
-        "draft_rows": hub.drafts[name].rows if name in hub.drafts else None,
-        "last_error": next(errors, ""),
+        **counts,
+        "rate_hz": segment.layout.attributes.get("rate_hz") if segment else None,
+        "lost_rows": tally.lost_rows,
+        "refusals": tally.refusals,
+    }
+
+
+def _stage(hub: "Hub", name: str) -> dict[str, Any]:
+    tally, counts = _stream(hub, name)
+    (state, detail), close, draft = tally.report, tally.last_close, hub.drafts.get(name)
+    if draft:
+        state, detail = "drafting", draft.reason or detail
+    elif close and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
+        state, detail = close.status, close.reason
+    working = (run for run in hub.runs.all.values() if name in run.lags and not run.is_over(name))
+    part = hub.runs.plan.stages[name]
+    return {
+        "type": part.type,
+        "input": part.input,
+        "state": state if state not in ("", "working") else "ready",
+        "detail": detail,
+        **counts,
+        "draft_rows": draft.rows if draft else None,
+        "lag_s": max((run.lags[name].seconds(hub.clock.now_ns()) for run in working), default=0),
+        "busy_s": tally.busy_s,
+        "calls": tally.calls,
+        "failures": tally.failures,
     }

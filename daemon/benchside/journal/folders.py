@@ -13,6 +13,8 @@ class Folders:
         self.journals = self.state / "journals"
         self.ledger = self.state / "ledger.log"
         self.address = self.state / "hub.json"
+        self.dashboard_key = self.state / "dashboard.key"
+        self.dashboard = self.state / "dashboard.json"
 
     def journal(self, run: int) -> Path:
         return self.journals / str(run)

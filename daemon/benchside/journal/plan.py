@@ -6,14 +6,15 @@ from typing import Any
 from pydantic import Field
 
 from benchside.journal.folders import RUNS_FOLDER
+from benchside.streams.operator import DECISIONS, MARKS
 from benchside.streams.settings import ConfigPath, Settings
 
-MARKS = "marks"
+OPERATOR_STREAMS = (MARKS, DECISIONS)
 EVENTS = "events"
 SCRIPT = "script"
 """The `driver` of a source that a user's script publishes."""
 
-RESERVED_STREAMS = frozenset({MARKS, EVENTS, "provenance"})
+RESERVED_STREAMS = frozenset({*OPERATOR_STREAMS, EVENTS, "provenance"})
 
 
 class RecordingSettings(Settings):
@@ -44,6 +45,16 @@ class HubSettings(Settings):
     )
 
 
+class DashboardSettings(Settings):
+    port: int | None = Field(
+        default=None, ge=1, le=65535, description="By default 5711, or any if that is busy."
+    )
+    host: str = Field(default="127.0.0.1", description='To listen on; "0.0.0.0" is every network.')
+    names: tuple[str, ...] = Field(
+        default=(), description="Further host names under which the page may be asked for."
+    )
+
+
 class Part(Settings):
     """A source or a stage. `type` names its driver or its stage type."""
 
@@ -57,6 +68,7 @@ class Plan(Settings):
     text: str = Field(default="", description="The configuration as it was written.")
     recording: RecordingSettings = Field(default_factory=RecordingSettings)
     hub: HubSettings = Field(default_factory=HubSettings)
+    dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
     sources: dict[str, Part] = Field(default_factory=dict)
     stages: dict[str, Part] = Field(default_factory=dict, description="Each after all it reads.")
 

@@ -1,5 +1,6 @@
 """Records: messages as bytes. They are the same on the wire and in the journal."""
 
+import itertools
 import json
 import struct
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from isal.isal_zlib import crc32
 
 from benchside.streams import (
     TEXT,
+    Array,
     BenchsideError,
     Block,
     Close,
@@ -194,6 +196,15 @@ def decode_rows(layout: Layout, records: Sequence[Record]) -> Block:
         fields[name] = np.frombuffer(data, column.array_dtype).reshape(-1, *column.shape)
         before = after
     return Block(fields)
+
+
+def field_of(layout: Layout, record: Record, name: str) -> Array:
+    """One numeric field of a block record, flat and not copied."""
+    numeric = [(n, column) for n, column in layout.fields.items() if column.dtype != TEXT]
+    before = sum(c.row_bytes for _, c in itertools.takewhile(lambda f: f[0] != name, numeric))
+    column = layout.fields[name]
+    data = record.data[record.rows * before : record.rows * (before + column.row_bytes)]
+    return np.frombuffer(data, column.array_dtype)
 
 
 def encode_segment(segment: Segment) -> bytes:

@@ -31,6 +31,7 @@ class RunInfo(BaseModel):
     )
     recomputed: bool = Field(default=False, description="Whether its stages have run since.")
     sealed: bool = False
+    file: str = ""
 
 
 def stream_path(journal: Path, stream: str) -> Path:

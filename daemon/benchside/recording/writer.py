@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 
 from benchside.journal.index import StreamIndex
-from benchside.journal.plan import EVENTS, MARKS
+from benchside.journal.plan import EVENTS, OPERATOR_STREAMS
 from benchside.journal.run import Journal, RunInfo
 from benchside.recording.attributes import FORMAT_VERSION, storable, write_attributes
 from benchside.recording.datasets import THREADS
@@ -34,8 +34,11 @@ def write_run(
     """Writes `path.partial` and renames it, so that a file under its final name is always whole."""
     refuse_existing(path)
     info = journal.info
-    sources = [*info.plan.sources, *(name for name in journal.sources() if name != MARKS)]
-    names = dict.fromkeys([*sources, *info.plan.stages, MARKS])
+    sources = [
+        *info.plan.sources,
+        *(name for name in journal.sources() if name not in OPERATOR_STREAMS),
+    ]
+    names = dict.fromkeys([*sources, *info.plan.stages, *OPERATOR_STREAMS])
     streams = {name: StreamIndex(journal.path(name)) for name in names}
     segments = [segment for stream in streams.values() for segment in stream.segments]
     total, done = sum(s.rows * s.layout.row_bytes for s in segments), 0

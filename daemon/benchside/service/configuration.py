@@ -8,9 +8,10 @@ from pydantic import ValidationError
 
 from benchside.client.locate import read_configuration
 from benchside.journal.plan import (
-    MARKS,
+    OPERATOR_STREAMS,
     RESERVED_STREAMS,
     SCRIPT,
+    DashboardSettings,
     HubSettings,
     Part,
     Plan,
@@ -24,7 +25,7 @@ from benchside.streams.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
-TABLES = ("recording", "hub", "sources", "stages")
+TABLES = ("recording", "hub", "dashboard", "sources", "stages")
 
 
 def load_plan(path: Path) -> Plan:
@@ -43,6 +44,7 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
             raise BenchsideError(f'"{key}" is not one of the tables. {suggest(key, TABLES)}')
     recording = _checked(RecordingSettings, "recording", _table(tables, "recording"), folder)
     hub = _checked(HubSettings, "hub", _table(tables, "hub"), folder)
+    dashboard = _checked(DashboardSettings, "dashboard", _table(tables, "dashboard"), folder)
     sources, stages = _table(tables, "sources"), _table(tables, "stages")
     _check_names([*sources, *stages])
     if recording.run_per and recording.run_per not in sources:
@@ -52,8 +54,15 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
         )
     source_parts = {n: make_source(n, _table(sources, n, "sources."), folder) for n in sources}
     stage_parts = {n: _stage(n, _table(stages, n, "stages."), folder) for n in stages}
-    ordered = _ordered(stage_parts, [*sources, MARKS])
-    return Plan(text=text, recording=recording, hub=hub, sources=source_parts, stages=ordered)
+    ordered = _ordered(stage_parts, [*sources, *OPERATOR_STREAMS])
+    return Plan(
+        text=text,
+        recording=recording,
+        hub=hub,
+        dashboard=dashboard,
+        sources=source_parts,
+        stages=ordered,
+    )
 
 
 def make_source(name: str, table: Mapping[str, Any], folder: Path) -> Part:

@@ -2,6 +2,8 @@
 
 import contextlib
 import threading
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -53,13 +55,17 @@ class Turns:
         self._fatal_tasks = fatal_tasks
         self._lock = threading.Lock()
         self._holder: int | None = None
+        self._stage, self._taken = "", 0.0
+        self.busy_s: defaultdict[str, float] = defaultdict(float)
+        self.calls: Counter[str] = Counter()
 
     @contextlib.contextmanager
     def working(self, run: int, stage: str, segment: int, rows: int = 0) -> Iterator[None]:
         task = f"{run} {stage} {segment}".encode()
         if task in self._fatal_tasks:
             raise BenchsideError("The stage's process died three times while at this segment.")
-        self._take(task)
+        self._take(stage, task)
+        self.calls[stage] += 1
         try:
             yield
         finally:
@@ -71,19 +77,20 @@ class Turns:
         if self._holder != threading.get_ident():
             yield
             return
-        task = self._give()
+        held = self._give()
         try:
             yield
         finally:
-            self._take(task)
+            self._take(*held)
 
-    def _take(self, task: bytes) -> None:
+    def _take(self, stage: str, task: bytes) -> None:
         self._lock.acquire()
-        self._holder = threading.get_ident()
+        self._holder, self._stage, self._taken = threading.get_ident(), stage, time.perf_counter()
         self._pulse.busy_s, self._pulse.task = 0, task
 
-    def _give(self) -> bytes:
-        task: bytes = self._pulse.task
+    def _give(self) -> tuple[str, bytes]:
+        held = self._stage, self._pulse.task
+        self.busy_s[self._stage] += time.perf_counter() - self._taken
         self._holder, self._pulse.task = None, b""
         self._lock.release()
-        return task
+        return held

@@ -15,6 +15,7 @@ from benchside.processing import runner
 from benchside.processing.runner import drafts as drafting
 from benchside.processing.stage import Stage, StageSettings
 from benchside.streams import Array, Block, MemoryOutlet, Segment, Status
+from benchside.streams.operator import DECISIONS
 
 Segments = Segment | Sequence[Segment]
 
@@ -31,7 +32,7 @@ def _host(
     streams = streams or {}
     feeds = {
         name: runner.MemoryFeed([given] if isinstance(given, Segment) else given, block_rows)
-        for name, given in {"input": segments, **streams}.items()
+        for name, given in {DECISIONS: [], "input": segments, **streams}.items()
     }
     chain = ["output", "input", *(name for name in streams if name not in checked.reads())]
     specs = {

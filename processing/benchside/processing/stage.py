@@ -42,6 +42,12 @@ class Context(Protocol):
         reason of the break. If the stream has no segment at all, its layout has no fields.
         """
 
+    def everything(self, stream: str) -> Block:
+        """All of the run's rows of a small stream with one layout, such as `decisions`.
+
+        It waits for the run to end. A draft gets those so far, and is redone when there are more.
+        """
+
     def report(self, message: str) -> None:
         """Tells the operator how it is going, in the log and in `benchside status`. Not stored."""
 

@@ -53,4 +53,6 @@ def _print(status: dict[str, Any]) -> None:
 
 
 def _rows(stream: dict[str, Any]) -> str:
-    return f"{stream['draft_rows']:,} (draft)" if stream["draft_rows"] else f"{stream['rows']:,}"
+    return (
+        f"{stream['draft_rows']:,} (draft)" if stream.get("draft_rows") else f"{stream['rows']:,}"
+    )

@@ -72,8 +72,10 @@ class _Stages:
             cleanup.callback(out.disconnect)
 
             def await_size(stream: str, size: int, wait_s: float) -> int:
+                asked = {"run": run, "stream": stream, "beyond": size, "wait_s": wait_s}
+                work = self.turns.busy_s[name], self.turns.calls[name]
                 with self.turns.waiting():
-                    reply = hub.request("size", run=run, stream=stream, beyond=size, wait_s=wait_s)
+                    reply = hub.request("size", stage=name, work=work, **asked)
                 return int(reply.header.get("size", size))
 
             @functools.cache

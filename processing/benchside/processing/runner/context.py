@@ -30,6 +30,7 @@ class RunContext:
         self.covers: list[int] = []  # The source's segments behind this one.
         self.rows = 0
         self.drafting = False
+        self._read_whole: dict[str, int] = {}
 
     def layout(self, stream: str) -> Layout:
         layout = next((segment.layout for _, segment in self._corresponding(stream)), Layout())
@@ -64,6 +65,23 @@ class RunContext:
                 return Segment(layout, block, cut.status, cut.reason)
             before, index = _break_after(segment, stream), index + 1
         return Segment(layout, layout.empty(), before.status, before.reason)
+
+    def everything(self, stream: str) -> Block:
+        feed = self._feed(stream)
+        feed.wait(0)
+        while not self.drafting and feed.wait(IDLE_S):
+            pass
+        rows = Block.concatenate([block for segment in feed.segments for block in segment.blocks()])
+        self._read_whole[stream] = rows.rows
+        return rows
+
+    def has_news(self) -> bool:
+        """Whether a stream that was read with `everything` has grown since."""
+        for stream, rows in self._read_whole.items():
+            (feed := self._feed(stream)).wait(0)
+            if sum(segment.rows for segment in feed.segments) > rows:
+                return True
+        return False
 
     def report(self, message: str) -> None:
         if self.out and message != self.out.detail:

@@ -24,7 +24,9 @@ class Drafter:
     def offer(self) -> None:
         job, started = self.job, time.perf_counter()
         show = job.host.show_draft
-        if show is None or job.context.rows == self._rows or started < self._due:
+        if show is None or started < self._due:
+            return
+        if job.context.rows == self._rows and not job.context.has_news():
             return
         for name, draft in _downstream(job, job.result(draft=True)).items():
             show(name, draft)

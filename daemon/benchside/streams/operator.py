@@ -1,0 +1,30 @@
+"""The two streams that the hub writes for the operator: marks, and decisions about rows."""
+
+import numpy as np
+
+from benchside.streams.block import Array, Block
+from benchside.streams.layout import TEXT, TIME, Column, Layout
+
+MARKS = "marks"
+MARKS_LAYOUT = Layout({"label": Column(TEXT), "time": TIME}, continuous=True)
+
+DECISIONS = "decisions"
+DECISIONS_LAYOUT = Layout(
+    {
+        "stream": Column(TEXT, description="The stream of the row that was decided on"),
+        "row_time": Column("int64", unit="ns", description="That row's time"),
+        "value": Column(TEXT, description="accept, reject or a label; empty takes a decision back"),
+        "time": TIME,
+    },
+    continuous=True,
+)
+ACCEPT, REJECT = "accept", "reject"
+
+
+def decided(decisions: Block, stream: str, times: Array) -> Array:
+    """The operator's last word on each of the rows of `stream` at `times`, or "" where none."""
+    last = {}
+    if decisions.rows:
+        own = decisions.take(decisions["stream"] == stream)
+        last = dict(zip(own["row_time"].tolist(), own["value"], strict=True))
+    return np.array([last.get(time, "") for time in times.tolist()], object)
