@@ -39,7 +39,7 @@ def test_other_columns_can_be_chosen_and_unlabelled_rows_are_noted(tmp_path):
     text = "file,label,Grade,Mouse\nin/a.png,x,high,m1\nin/b.png,x,,m2"
     labels = read(tmp_path, text, label_column="grade", patient_column="mouse")
     assert [(e.label, e.patient) for e in labels.entries] == [("high", "m1")]
-    assert labels.notes == ["Left out in/b.png: it has no label."]
+    assert labels.notes == ["Left out: in/b.png has no label."]
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,8 @@ def test_bad_and_repeated_images_are_left_out_by_name(lab, tmp_path):
     Image.open(rows[0]["file"]).convert("L").save("grey.png")
     shutil.copy(rows[0]["file"], "copy.png")
     shutil.copy(rows[2]["file"], "mislabelled.png")
-    names = ("cut.png", "grey.png", "copy.png", "mislabelled.png")
+    Image.new("RGB", (160, 128), "white").save("blank.png")
+    names = ("cut.png", "blank.png", "grey.png", "copy.png", "mislabelled.png")
     result = evaluate(table_of(rows + [rows[0] | {"file": name} for name in names]))
     assert result["images"] == 39
     assert all(sum(name in note for note in result["notes"]) == 1 for name in names)

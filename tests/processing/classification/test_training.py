@@ -99,6 +99,12 @@ def test_unfamiliar_is_rare_but_catches_a_broken_correlation():
     assert model.assess(random.permuted(vectors, axis=0)[:, None]).unfamiliar.all()
 
 
+def test_a_stray_in_a_small_training_set_does_not_make_its_kind_familiar():
+    vectors, labels = two_clouds(30, 0)
+    vectors[0, 3] = 100
+    assert train(examples(vectors, labels), Recipe()).assess(vectors[:1, None]).unfamiliar
+
+
 def test_pca_keeps_the_few_components_that_matter():
     factors, labels = two_clouds(100, 0)
     vectors = factors[:, :2] @ np.random.default_rng(1).normal(size=(2, 30))

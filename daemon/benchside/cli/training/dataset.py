@@ -46,11 +46,13 @@ class Dataset:
         for _, (first, *rest) in sorted(copies.items()):
             names = ", ".join(item.entry.name for item in rest)
             if any(item.entry.label != first.entry.label for item in rest):
-                notes.append(f"Left out {first.entry.name}, {names}: one image, different labels.")
+                notes.append(
+                    f"Left out: {first.entry.name}, {names} are equal, but not their labels."
+                )
                 continue
             items.append(first)
             if rest:
-                notes.append(f"Left out {names}: the same image as {first.entry.name}.")
+                notes.append(f"Left out: {names}, the same as {first.entry.name}.")
         return self.keep(items, *notes)
 
     def examples(self, classes: tuple[str, ...]) -> Examples:

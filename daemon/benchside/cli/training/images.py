@@ -1,43 +1,35 @@
 """From labelled image files to a dataset, by the same decoder and features as the daemon's."""
 
 import hashlib
-import os
 import re
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from pydantic import ValidationError
-from threadpoolctl import threadpool_limits
 
-from benchside.cli.terminal import progress_bar
 from benchside.cli.training.cache import cached
 from benchside.cli.training.dataset import Dataset, Item
 from benchside.cli.training.labels import Entry, Labels
-from benchside.drivers.camera.decoding import SUFFIXES, Picture, decode
-from benchside.drivers.camera.picture import MAX_BYTES
+from benchside.cli.training.pool import left_out_on_error, on_all_cores
+from benchside.drivers.camera.decoding import SUFFIXES, Picture, decode, refuse_oversized
 from benchside.processing.classification.model import Model
 from benchside.processing.histology.features import (
     FeatureSettings,
     MethodName,
-    NoFeatures,
     count_features,
     extract_features,
 )
+from benchside.processing.histology.quality import measure_quality
+from benchside.processing.histology.quality_stage import ImageQualitySettings
 from benchside.streams import Array, BenchsideError
 from benchside.streams.errors import suggest
 
-Given = TypeVar("Given")
-Made = TypeVar("Made")
+MIN_DETAIL = ImageQualitySettings().min_detail_fraction
 
 _loading = threading.Lock()
-
-
-class Unusable(BenchsideError):
-    """One file is left out, and the rest go on."""
 
 
 class Measured(NamedTuple):
@@ -45,6 +37,7 @@ class Measured(NamedTuple):
     digest: str
     shape: tuple[int, ...]
     pixel_size_um: float
+    blank: bool
 
 
 def is_image(path: Path) -> bool:
@@ -83,29 +76,45 @@ def settings_of(model: Model, name: str) -> FeatureSettings:
 
 def read_images(labels: Labels, settings: FeatureSettings) -> Dataset:
     """Settings that are not a model's are first fitted to the size and scale of the images."""
-    images, unread = _on_all_cores("Reading images", _measure, labels.entries)
+    images, unread = on_all_cores("Reading images", _measure, labels.entries)
+    images, blank = _without_stray_blanks(images)
     if images and settings.tile_shape is None:
         shapes, sizes_um = [i.shape for i in images], [i.pixel_size_um for i in images]
         settings = settings.fitted_to(shapes, sizes_um)
-    items, undescribed = _on_all_cores(
+    items, undescribed = on_all_cores(
         "Computing features", lambda image: _describe(image, settings), images
     )
-    notes = [*labels.notes, *unread, *undescribed]
+    notes = [*labels.notes, *unread, *blank, *undescribed]
     name = "+".join(settings.methods)
     return Dataset(labels, items, settings.model_dump(mode="json"), name, notes).without_copies()
 
 
 def _measure(entry: Entry) -> Measured:
-    if entry.path.stat().st_size > MAX_BYTES:
-        raise Unusable(f"{entry.name} is larger than {MAX_BYTES / 1e9:g} GB.")
-    digest = hashlib.sha256(entry.path.read_bytes()).hexdigest()
+    with entry.path.open("rb") as file:
+        with left_out_on_error():
+            refuse_oversized(entry.path.stat().st_size, entry.name)
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
 
     def measure() -> Array:
-        picture = _largest_page(entry)
-        return np.array([picture.pixel_size_um, *picture.pixels.shape])
+        page = _largest_page(entry)
+        with left_out_on_error(f"{entry.name}: "):
+            detail = measure_quality(page.pixels, page.full_scale).detail_fraction
+        return np.array([page.pixel_size_um, detail, *page.pixels.shape])
 
-    pixel_size_um, *shape = cached(f"size of {digest}", measure).tolist()
-    return Measured(entry, digest, tuple(map(int, shape)), pixel_size_um)
+    pixel_size_um, detail, *shape = cached(f"size and detail of {digest}", measure).tolist()
+    return Measured(entry, digest, tuple(map(int, shape)), pixel_size_um, detail < MIN_DETAIL)
+
+
+def _without_stray_blanks(images: list[Measured]) -> tuple[list[Measured], list[str]]:
+    """They would teach a model that bare glass is tissue. A class of blank fields is kept."""
+    counts = Counter((image.entry.label, image.blank) for image in images)
+    kept, notes = [], []
+    for image in images:
+        if image.blank and counts[image.entry.label, True] < counts[image.entry.label, False]:
+            notes.append(f"Left out: {image.entry.name} is blank.")
+        else:
+            kept.append(image)
+    return kept, notes
 
 
 def _describe(image: Measured, settings: FeatureSettings) -> Item:
@@ -113,36 +122,13 @@ def _describe(image: Measured, settings: FeatureSettings) -> Item:
         with _loading:  # So that only one thread loads compiled code or the backbone.
             count_features(settings)
         page = _largest_page(image.entry)
-        try:
+        with left_out_on_error(f"{image.entry.name}: "):
             return extract_features(page.pixels, page.full_scale, settings, page.pixel_size_um)[0]
-        except NoFeatures as error:
-            raise Unusable(f"{image.entry.name}: {error}") from None
 
     vectors = cached(f"{settings.model_dump_json()} of {image.digest}", describe)
     return Item(image.entry, image.digest, vectors)
 
 
 def _largest_page(entry: Entry) -> Picture:
-    try:
-        pages = decode(entry.path.read_bytes(), entry.name)
-    except BenchsideError as error:
-        raise Unusable(str(error)) from None
-    return max(pages, key=lambda page: page.pixels.size)
-
-
-def _on_all_cores(
-    title: str, work: Callable[[Given], Made], jobs: Sequence[Given]
-) -> tuple[list[Made], list[str]]:
-    """The results, and a note for each file that gave none."""
-    results, notes = [], []
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        with threadpool_limits(1), progress_bar() as bar:
-            for future in bar.track([pool.submit(work, job) for job in jobs], description=title):
-                try:
-                    results.append(future.result())
-                except Unusable as error:
-                    notes.append(f"Left out {error}")
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results, notes
+    with left_out_on_error():
+        return max(decode(entry.path.read_bytes(), entry.name), key=lambda page: page.pixels.size)

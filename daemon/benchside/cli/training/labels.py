@@ -112,7 +112,7 @@ def _from_table(path: Path, label_column: str | None, patient_column: str | None
         if not name:
             raise table.error(line, "no file is named.")
         if plain(label) in NO_VALUE:
-            notes.append(f"Left out {name}: it has no label.")
+            notes.append(f"Left out: {name} has no label.")
             continue
         if patient_at is not None and plain(patient) in NO_VALUE:
             raise table.error(line, f'{name} has no "{table.header[patient_at]}". Fill it in.')

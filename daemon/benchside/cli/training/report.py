@@ -81,7 +81,7 @@ def _roc_section(evaluation: Evaluation) -> str:
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return (
         f'<h2>ROC curve</h2>\n<img alt="ROC curve" src="{source}">\n'
-        "<p>A dot marks the labels as given, which take the most probable class.</p>"
+        "<p>The dot is where the model works: it calls each image its most probable class.</p>"
     )
 
 

@@ -57,9 +57,9 @@ class Study:
     ) -> Evaluation:
         examples = dataset.examples(self.classes)
         folds = examples.folds(self.folds, self.seed)
-        name = f"{dataset.features_name} features with {recipe}"
+        name = f"features: {dataset.features_name}; classifier: {recipe}"
         with progress_bar() as bar:
-            task = bar.add_task(f"Testing {name}", total=len(folds))
+            task = bar.add_task(f"Testing ({name})", total=len(folds))
 
             def fit(seen: Examples) -> Model:
                 model = training.train(seen, recipe, calibrated=calibrated)
@@ -68,7 +68,7 @@ class Study:
 
             predictions = training.cross_validate(examples, folds, fit)
         unit = "patient" if dataset.labels.patients_from else "image"
-        method = f"{len(folds)}-fold cross-validation by {unit} of {name}."
+        method = f"{len(folds)}-fold cross-validation by {unit} ({name})."
         return Evaluation(dataset, examples, *predictions, self.positive, method, self.columns)
 
     def score(self, dataset: Dataset, model: Model, name: str) -> Evaluation:

@@ -25,8 +25,10 @@ class Examples:
 
     def rows(self) -> tuple[Array, Array]:
         """All tiles' vectors, and a label for each."""
-        vectors = np.concatenate(self.items, dtype=np.float64)
-        return vectors, self.labels.repeat([len(item) for item in self.items])
+        return np.concatenate(self.items, dtype=np.float64), self.for_each_tile(self.labels)
+
+    def for_each_tile(self, values: Array) -> Array:
+        return values.repeat([len(item) for item in self.items])
 
     def folds(self, count: int, seed: int = 0) -> list[Array]:
         """A mask of the held-out items for each of at most `count` folds.

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from benchside.processing.classification.calibration import calibrate
 from benchside.processing.classification.examples import Examples
+from benchside.processing.classification.familiarity import fit_novelty
 from benchside.processing.classification.learners import LEARNERS
 from benchside.processing.classification.model import Model
-from benchside.processing.classification.novelty import Novelty
 from benchside.processing.classification.predictors import Predictor
 from benchside.processing.classification.recipe import PCA_VARIANCE, Recipe
 from benchside.processing.classification.scaling import Scaling
@@ -20,32 +20,30 @@ from benchside.processing.decomposition.pca import PCA
 from benchside.streams import Array
 
 INNER_FOLDS = 5
-UNFAMILIAR_SHARE = 0.03
-"""Of ordinary items from new patients, the share that may be called unfamiliar."""
 
 
 def train(examples: Examples, recipe: Recipe, *, calibrated: bool = True) -> Model:
     """Fits to all `examples`.
 
     The classifier's tuning parameter, its temperature and the limit of the familiar are all chosen
-    on patients held out in turn. Without `calibrated`, a classifier that needs no tuning skips
-    that, which gives the same labels in a sixth of the time.
+    on patients held out in turn. Without `calibrated`, a classifier that needs no tuning keeps its
+    raw scores, which give the same labels in a fifth of the time.
     """
     vectors, labels = examples.rows()
+    folds = [examples.for_each_tile(fold) for fold in examples.folds(INNER_FOLDS)]
     scaling, candidates = _fit_candidates(vectors, labels, recipe)
-    novelty = fit_novelty(vectors)
-    if not calibrated and len(candidates) == 1:
-        return Model(examples.classes, scaling, candidates[0], 1.0, novelty)
-
-    trials = [_hold_out(examples, fold, recipe) for fold in examples.folds(INNER_FOLDS)]
-    truth, distances, *scores = (np.concatenate(parts) for parts in zip(*trials, strict=True))
-    calibrations = [calibrate(candidate_scores, truth) for candidate_scores in scores]
-    best = int(np.argmin([calibration.loss for calibration in calibrations]))
-    limit = np.quantile(distances, 1 - UNFAMILIAR_SHARE, method="higher")
-    novelty = dataclasses.replace(novelty, limit=max(float(limit), 1e-6))
-    return Model(
-        examples.classes, scaling, candidates[best], calibrations[best].temperature, novelty
-    )
+    best, temperature = 0, 1.0
+    if calibrated or len(candidates) > 1:
+        scores = np.empty((len(candidates), len(vectors), len(examples.classes)))
+        for fold in folds:
+            fold_scaling, trials = _fit_candidates(vectors[~fold], labels[~fold], recipe)
+            held_out = fold_scaling.transform(vectors[fold])
+            scores[:, fold] = [trial.decision_function(held_out) for trial in trials]
+        temperatures, losses = np.array([calibrate(each, labels) for each in scores]).T
+        best = int(losses.argmin())
+        temperature = float(temperatures[best])
+    novelty = fit_novelty(vectors, folds)
+    return Model(examples.classes, scaling, candidates[best], temperature, novelty)
 
 
 def predict(model: Model, items: Sequence[Array]) -> tuple[Array, Array]:
@@ -73,27 +71,6 @@ def cross_validate(
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(test, folds))
     return probabilities, unfamiliar
-
-
-def fit_novelty(vectors: Array) -> Novelty:
-    scaling = Scaling.fit(vectors)
-    n_rows, n_features = vectors.shape
-    kept = max(1, min(n_rows // 4, n_features // 2, 128))
-    pca = PCA(kept).fit(scaling.transform(vectors))
-    # The floor keeps features that repeat each other from making rounding errors look foreign.
-    floor = 0.01
-    other = (pca.var_.sum() - pca.explained_variance_.sum()) / max(n_features - kept, 1)
-    return Novelty(scaling, pca.components_, pca.explained_variance_ + floor, float(other + floor))
-
-
-def _hold_out(examples: Examples, fold: Array, recipe: Recipe) -> list[Array]:
-    """The fold's labels, distances from the other folds, and scores from each candidate."""
-    seen, seen_labels = examples.take(~fold).rows()
-    unseen, unseen_labels = examples.take(fold).rows()
-    scaling, candidates = _fit_candidates(seen, seen_labels, recipe)
-    scaled = scaling.transform(unseen)
-    scores = [candidate.decision_function(scaled) for candidate in candidates]
-    return [unseen_labels, fit_novelty(seen).distance(unseen), *scores]
 
 
 def _fit_candidates(
