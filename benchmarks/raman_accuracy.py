@@ -11,7 +11,7 @@ from benchmarks.raman_real import FOLDER, added_spikes_removed, good_spectra
 from benchside.processing.spectra.spikes import despike
 from benchside.simulators.hr800 import Conditions, dentin_map, mixture_map
 
-SEEDS = 20
+SEEDS = range(100, 130)
 
 
 def unmixed_dentin(tubule, focus, seed):
@@ -40,11 +40,11 @@ MAPS = {
 
 
 def clusters():
-    print(f"Adjusted Rand index over {SEEDS} seeds: median, lowest, and how many reach 0.9")
+    print(f"Adjusted Rand index over {len(SEEDS)} seeds: median, lowest, and how many reach 0.9")
     print(f"{'':46}{'at the true k':>16}{'at the suggested k':>22}")
     for name, make in MAPS.items():
         scores = []
-        for seed in range(SEEDS):
+        for seed in SEEDS:
             sample = make(seed=seed)
             found = run_chain(spectra(sample.intensity, sample.axis))["clusters"]
             fields = f"label_k{len(sample.regions)}", "label"

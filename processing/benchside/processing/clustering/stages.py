@@ -89,12 +89,8 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         for name, values in dataclasses.asdict(validity).items():
             parts[name] = Constant(values, axes=("k",))
         self.context.report(f"{suggested} clusters suggested")
-        notes = {}
-        if (
-            validity.separation[validity.suggested] < FAINT_SEPARATION
-            and "note" not in self.layout.attributes
-        ):
-            notes["note"] = NOT_SEPARATED
+        faint = validity.separation[validity.suggested] < FAINT_SEPARATION
+        notes = {"note": NOT_SEPARATED} if faint and "note" not in self.layout.attributes else {}
         return self.segment(block, parts, suggested_k=suggested, distance=distance, **notes)
 
     def _sample(self) -> Array:

@@ -10,7 +10,7 @@ from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
 from benchside.streams import Array
 
 SILHOUETTE_ROWS = 1000
-CLEAR_SEPARATION = 0.6
+CLEAR_SEPARATION = 0.65
 CLEAR_GAIN = 0.05
 
 

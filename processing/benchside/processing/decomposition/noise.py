@@ -6,7 +6,8 @@ from benchside.processing.decomposition.pca import PCA
 from benchside.streams import Array
 
 MARGIN = 2.0
-ROUGH_MARGIN = 20.0
+WIDE_MARGIN = 20.0
+FEW_CHANNELS = 5
 MIN_CURVE_CHANNELS = 32
 PEAKED_KURTOSIS = 6
 
@@ -31,12 +32,13 @@ def above_noise(pca: PCA) -> Array:
     """Whether each component clears the noise by a safe margin.
 
     One bright, noisy spectrum or the detector's pixel pattern can clear it too. Their loadings jump
-    from channel to channel, as no band does, so such loadings need a much wider margin.
+    from channel to channel, as no band does. So can the shot noise of one strong, sharp band, whose
+    loading lies in a few channels. Both kinds need a much wider margin.
     """
     loadings = pca.components_
     autocorrelation = (loadings[:, 1:] * loadings[:, :-1]).sum(axis=1)
-    rough = (autocorrelation < 0.5) & (loadings.shape[1] >= MIN_CURVE_CHANNELS)
-    margin = np.where(rough, ROUGH_MARGIN, MARGIN)
+    doubtful = (autocorrelation < 0.5) | ((loadings**4).sum(axis=1) > 1 / FEW_CHANNELS)
+    margin = np.where(doubtful & (loadings.shape[1] >= MIN_CURVE_CHANNELS), WIDE_MARGIN, MARGIN)
     return np.asarray(pca.explained_variance_ > margin * noise_variance(pca))
 
 

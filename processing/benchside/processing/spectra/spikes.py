@@ -78,6 +78,7 @@ def _spike_in(
     band = (own - excess)[each, peak] - (own - excess).min(axis=1)
     tall = height > MIN_HEIGHT * np.maximum(noise, scatter) + 0.1 * band
 
+    # The skirt is how far the two channels beside the core stand above those further out.
     beside = (place == start - 1) | (place == start + width)
     outer = ~core & ~beside
     skirt = (excess * beside).sum(axis=1) / beside.sum(axis=1)
@@ -92,6 +93,7 @@ def _spike_in(
         broad = (excess > 0.25 * height[:, None]).sum(axis=1) > 3
         bare = (skirt < 2 * noise) & wall & broad & (height > 2 * MIN_HEIGHT * noise)
 
+    # A band that a neighbour has too is explained once the core takes part in the fit.
     alone = (_unexplained(own, nearby, everywhere) * core).max(axis=1) > 0.35 * height
     hit = ~outer & (excess > 2 * noise[:, None]) & (tall & bare & alone)[:, None]
     return excess * hit, hit.any(axis=1) & (skirt < np.maximum(2.5 * noise, 0.003 * height))

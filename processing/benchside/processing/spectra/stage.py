@@ -2,10 +2,10 @@
 
 from collections import Counter
 from functools import partial
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from benchside.processing.spectra.baseline import arpls, asls, lam_for
 from benchside.processing.spectra.edge import filter_shadow
@@ -45,15 +45,9 @@ class CleanSpectraSettings(StageSettings):
         "none", description="Scale each spectrum to a length (`vector`) or a highest `peak` of 1."
     )
 
-    @model_validator(mode="after")
-    def _crop_has_width(self) -> Self:
-        if self.crop and self.crop[0] == self.crop[1]:
-            raise ValueError("crop needs two different values")
-        return self
-
 
 class CleanSpectra(Transform[CleanSpectraSettings]):
-    """Crops, masks, despikes, subtracts a baseline and normalizes, in that order."""
+    """Crops, despikes, masks, subtracts a baseline and normalizes, in that order."""
 
     @classmethod
     def prepare(cls, settings: CleanSpectraSettings) -> None:
