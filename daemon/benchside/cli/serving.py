@@ -1,5 +1,6 @@
 """Running the daemon in the foreground, for `serve` and `demo`."""
 
+import math
 import os
 import signal
 import threading
@@ -7,6 +8,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchside.dashboard import access
+from benchside.journal.folders import Folders
 from benchside.service.child import SPAWN
 from benchside.service.configuration import load_plan
 from benchside.service.logs import log_to_stderr
@@ -18,7 +21,7 @@ def note_start() -> None:
     os.environ["BENCHSIDE_STARTED_NS"] = str(time.time_ns() - time.process_time_ns())
 
 
-def serve_until_stopped(config: Path, seconds: float | None = None) -> None:
+def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secret: bool) -> None:
     """The first Ctrl-C or SIGTERM seals the run. A second leaves that to the next start."""
     stop, hurry = threading.Event(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -32,4 +35,11 @@ def serve_until_stopped(config: Path, seconds: float | None = None) -> None:
         timer = threading.Timer(seconds, stop.set)
         timer.daemon = True
         timer.start()
-    serve(plan, stop, hurry)
+
+    def announce() -> None:
+        role: access.Role | None = "operator" if show_secret else None
+        if url := access.await_url(Folders(plan.recording.folder), role, math.inf):
+            hint = "" if show_secret else " (`benchside open` has the link with its secret)"
+            print(f"Dashboard: {url}{hint}", flush=True)
+
+    serve(plan, stop, hurry, announce)

@@ -4,6 +4,7 @@ from collections import Counter
 
 from benchside.cli.terminal import print_events, print_line, print_table
 from benchside.recording import StoredRun, StoredSegment
+from benchside.recording.catalogue import input_files
 from benchside.streams import Status
 
 MOST_LISTED = 20
@@ -44,16 +45,6 @@ def print_run(run: StoredRun) -> None:
     if run.events:
         print_line()
         print_events([{"stream": stream, **vars(event)} for stream, event in run.events])
-
-
-def input_files(run: StoredRun) -> list[str]:
-    files: list[str] = []
-    for segment in (segment for name in run.sources for segment in run[name]):
-        if "file" in segment.attributes:
-            files.append(segment.attributes["file"])
-        elif "file" in segment:
-            files.extend(segment["file"])
-    return list(dict.fromkeys(map(str, files)))
 
 
 def _with_content(segments: list[StoredSegment]) -> list[StoredSegment]:

@@ -35,7 +35,7 @@ class Hub:
         self.intake = Intake(self.runs, self.disk)
         self.drafts: dict[str, Draft] = {}
         self.processes: Header = {}
-        self._ticked_ns = clock.now_ns()
+        self.started_ns = self._ticked_ns = clock.now_ns()
 
     def handle(self, header: Header, data: Buffer = b"") -> Reply | None:
         handler = getattr(self, f"on_{header.get('op')}", None)

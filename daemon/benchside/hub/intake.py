@@ -106,6 +106,10 @@ class Intake:
         if segment and record.kind == Kind.BLOCK:
             tally.rows += record.rows
             tally.lost_rows += lost_samples(segment.layout, record)
+            rate_hz = segment.layout.attributes.get("rate_hz")
+            tally.rate_hz = (
+                rate_hz if isinstance(rate_hz, int | float) and 0 < rate_hz < 1e12 else 0
+            )
             tally.last_row_ns = self.runs.clock.now_ns()
         elif isinstance(message, Event):
             tally.refusals += message.kind == "refused"

@@ -6,14 +6,13 @@ a new connection if no reply comes, so every request is safe to repeat.
 """
 
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchside.journal.records import Buffer
 from benchside.streams import BenchsideError
-from benchside.streams.files import whole_file
+from benchside.streams.files import write_private
 
 VERSION = 1
 DEFAULT_PORT = 5710
@@ -47,10 +46,5 @@ class Address:
     def load(cls, path: Path) -> "Address":
         return cls(**json.loads(path.read_bytes()))
 
-    def save(self, path: Path, *, share_with_group: bool) -> None:
-        mode = 0o640 if share_with_group else 0o600
-        with (
-            whole_file(path, replace=True) as partial,
-            open(partial, "x", opener=lambda name, flags: os.open(name, flags, mode)) as file,
-        ):
-            json.dump(asdict(self), file)
+    def save(self, path: Path) -> None:
+        write_private(path, json.dumps(asdict(self)))

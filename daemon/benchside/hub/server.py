@@ -44,9 +44,8 @@ class Server:
         self._socket.set(zmq.MAXMSGSIZE, records.MAX_RECORD_BYTES + 2**26)
         # These count messages, not bytes. A client that keeps to the protocol has one outstanding.
         self._socket.set_hwm(4)
-        settings = hub.runs.plan.hub
-        address = Address(self._bind(settings.port), secret, hub.clock.anchor_ns)
-        address.save(hub.runs.folders.address, share_with_group=bool(settings.group))
+        address = Address(self._bind(hub.runs.plan.hub.port), secret, hub.clock.anchor_ns)
+        address.save(hub.runs.folders.address)
 
     def serve(self, stop: threading.Event) -> None:
         runs = self.hub.runs

@@ -25,6 +25,7 @@ def describe(hub: "Hub") -> dict[str, Any]:
     return {
         "state": "stopping" if live is None else "paused" if live.info.paused else "recording",
         "time_ns": hub.clock.now_ns(),
+        "started_ns": hub.started_ns,
         "alarm": hub.disk.alarm,
         "folder": str(runs.folders.runs),
         "free_bytes": hub.disk.free,
@@ -57,15 +58,14 @@ def _stream(hub: "Hub", name: str) -> tuple[Tally, dict[str, Any]]:
 
 def _source(hub: "Hub", name: str) -> dict[str, Any]:
     tally, counts = _stream(hub, name)
-    part, run = hub.runs.plan.sources.get(name), hub.runs.receiving(name)
-    segment = run.logs[name].open_segment if run and name in run.logs else None
+    part = hub.runs.plan.sources.get(name)
     state, detail = tally.report if name in hub.leases.held else ("no writer", "")
     return {
         "type": part.type if part else "",
         "state": state or "publishing",
         "detail": detail,
         **counts,
-        "rate_hz": segment.layout.attributes.get("rate_hz") if segment else None,
+        "rate_hz": tally.rate_hz,
         "lost_rows": tally.lost_rows,
         "refusals": tally.refusals,
     }

@@ -18,6 +18,7 @@ class Tally:
     refusals: int = 0
     failures: int = 0
     last_row_ns: int = 0  # When it arrived.
+    rate_hz: float = 0.0  # As its last segment stated it.
     rows_per_s: float = 0.0
     bytes_per_s: float = 0.0  # Averaged over about a minute.
     passed_over: int = 0  # Rows that came during the present pause.

@@ -15,6 +15,7 @@ class Folders:
         self.address = self.state / "hub.json"
         self.dashboard_key = self.state / "dashboard.key"
         self.dashboard = self.state / "dashboard.json"
+        self.scratch = self.state / "scratch"
 
     def journal(self, run: int) -> Path:
         return self.journals / str(run)

@@ -75,3 +75,11 @@ class Plan(Settings):
     def root(self, stream: str) -> str:
         """The source that `stream` descends from."""
         return self.root(self.stages[stream].input) if stream in self.stages else stream
+
+    def descendants(self, stream: str) -> list[str]:
+        """The stages downstream of `stream`, nearest first."""
+        found = [stream]
+        for name, stage in self.stages.items():
+            if stage.input in found:
+                found.append(name)
+        return found[1:]

@@ -1,7 +1,7 @@
 """Reading a run's file: `run[stream][segment][field]`."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -90,11 +90,16 @@ class StoredSegment(Mapping[str, Array]):
             raise KeyError(f'The segment is {self.status} and has no "{name}". {why}')
         return _read(self._group[name], rows)
 
-    def blocks(self) -> Iterator[Block]:
-        step = max(1, BLOCK_BYTES // max(1, self.layout.row_bytes))
-        for start in range(0, self.rows, step):
-            rows = slice(start, start + step)
-            yield Block({name: self.read(name, rows) for name in self.layout.fields})
+    def blocks(
+        self, start: int = 0, stop: int | None = None, names: Sequence[str] | None = None
+    ) -> Iterator[Block]:
+        """Rows `start` to `stop` of the fields `names`, a few megabytes at a time."""
+        fields = {n: c for n, c in self.layout.fields.items() if names is None or n in names}
+        step = max(1, BLOCK_BYTES // max(1, sum(column.row_bytes for column in fields.values())))
+        stop = self.rows if stop is None else min(stop, self.rows)
+        for first in range(start, stop, step):
+            rows = slice(first, min(first + step, stop))
+            yield Block({name: self.read(name, rows) for name in fields})
 
 
 class StoredRun(Mapping[str, list[StoredSegment]]):

@@ -28,10 +28,16 @@ SOURCES_STOP_S = 8
 SEAL_S = 20
 
 
-def serve(plan: Plan, stop: threading.Event, hurry: threading.Event | None = None) -> None:
-    """Runs the daemon until `stop`, then seals the run. `hurry` leaves the sealing to recovery."""
+def serve(
+    plan: Plan, stop: threading.Event, hurry: threading.Event, announce: Callable[[], None]
+) -> None:
+    """Runs the daemon until `stop`, then seals the run. `hurry` leaves the sealing to recovery.
+
+    `announce` is called in a thread of its own, once the recording folder is ours.
+    """
     with _claimed(Folders(plan.recording.folder), plan.hub.group):
-        Supervisor(plan).run(stop, hurry or threading.Event())
+        threading.Thread(target=announce, daemon=True).start()
+        Supervisor(plan).run(stop, hurry)
 
 
 @contextlib.contextmanager
@@ -51,9 +57,11 @@ def _claimed(folders: Folders, group: str) -> Iterator[None]:
             except LookupError:
                 raise BenchsideError(f'[hub] group: there is no group "{group}".') from None
         folders.state.chmod(0o2750 if group else 0o700)
+        folders.dashboard.unlink(missing_ok=True)
         yield
     finally:
         folders.address.unlink(missing_ok=True)
+        folders.dashboard.unlink(missing_ok=True)
         lock.release()
 
 
@@ -67,9 +75,17 @@ class Supervisor:
         self.folders = Folders(plan.recording.folder)
         self.hub, self.recovery = child("hub"), child("recovery")
         self.recovery.wanted = False
+        self.web = child("web")
         self.sources = [child("source", n) for n, s in plan.sources.items() if s.type != SCRIPT]
         stages = [child("stages", root) for root in dict.fromkeys(map(plan.root, plan.stages))]
-        self.children = [self.hub, *self.sources, *stages, child("recorder"), self.recovery]
+        self.children = [
+            self.hub,
+            *self.sources,
+            *stages,
+            child("recorder"),
+            self.web,
+            self.recovery,
+        ]
         self.runs: list[Any] | None = None  # The unsealed ones, once the hub has answered.
         self._deaths: deque[str] = deque()
         self._stop_hub = False

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves either all of one or none."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,3 +40,15 @@ def whole_file(path: Path, *, replace: bool = False) -> Iterator[Path]:
         sync_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_private(path: Path, text: str) -> None:
+    """For its owner alone, and for the folder's group if the folder hands its group on."""
+    mode = 0o640 if path.parent.stat().st_mode & stat.S_ISGID else 0o600
+    with (
+        whole_file(path, replace=True) as partial,
+        open(
+            partial, "x", encoding="utf-8", opener=lambda n, flags: os.open(n, flags, mode)
+        ) as file,
+    ):
+        file.write(text)

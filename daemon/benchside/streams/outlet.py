@@ -99,7 +99,10 @@ class Outlet(ABC):
         self._write(End(), None)
 
     def report(self, state: str, detail: str = "") -> None:
-        """Sets what `benchside status` shows, such as "watching" and a folder. It is not stored."""
+        """Sets what the operator sees, such as "watching" and a folder. It is not stored.
+
+        The states "waiting", "connecting" and "failed" are shown as trouble.
+        """
         self.state, self.detail = state, detail
 
     def wait(self, seconds: float) -> bool:

@@ -47,7 +47,7 @@ def command(seconds: float, out: Path | None) -> None:
         config.write_text(tomli_w.dumps(tables), encoding="utf-8")
         list(prepare_stages(load_plan(config)))
         print_line(f"Meanwhile, try: benchside status -c {config}")
-        serve_until_stopped(config, seconds)
+        serve_until_stopped(config, seconds, show_secret=True)
     for path in sorted((folder / "runs").glob("*.h5")):
         with open_run(path) as run:
             print_line()

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -12,4 +13,5 @@ def command(config: Path) -> None:
     from benchside.cli.serving import note_start, serve_until_stopped
 
     note_start()
-    serve_until_stopped(config)
+    # Anything but a terminal is a log, and the secret stays out of logs.
+    serve_until_stopped(config, show_secret=sys.stdout.isatty())

@@ -1,0 +1,53 @@
+"""The web server's process."""
+
+import asyncio
+import functools
+import multiprocessing
+import os
+import shutil
+import threading
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from pathlib import Path
+
+from benchside.client import Lab
+from benchside.dashboard.server import Dashboard
+from benchside.journal.folders import Folders
+from benchside.service.child import SPAWN
+from benchside.service.process import Brief, Pulse
+from benchside.streams import BenchsideError
+
+
+def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
+    shutil.rmtree(brief.folders.scratch, ignore_errors=True)
+    brief.folders.scratch.mkdir(exist_ok=True)
+    asyncio.run(Dashboard(brief.plan, functools.partial(_in_process, brief.folders)).serve())
+
+
+def _in_process(folders: Folders, kind: str, run: Path | None, out: Path) -> None:
+    """Stages and matplotlib are heavy and may crash, so they get a process that then exits."""
+    try:
+        with ProcessPoolExecutor(1, SPAWN, _die_with_parent) as pool:
+            pool.submit(_job, folders, run, out).result()
+    except BrokenExecutor:
+        raise BenchsideError(f"The process that was making the {kind} died.") from None
+
+
+def _die_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _job(folders: Folders, run: Path | None, out: Path) -> None:
+    if run:
+        from benchside.report import write_report
+
+        write_report([run], out)
+    else:
+        from benchside.service.analysis import snapshot
+
+        with Lab(folders) as lab:
+            snapshot(lab, out, lambda *_: None)

@@ -1,0 +1,146 @@
+"""The ways in which a map can be coloured: by cluster, by component, by band or by any number."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from benchside.streams import TEXT, Array, Block, Layout
+from benchside.views import colours
+from benchside.views.panels import Choice, Selection, chosen_pair, label
+from benchside.views.parts import SMALL_ROW_VALUES, Part
+
+BAND = "band"
+
+
+@dataclass
+class Colouring:
+    colours: Array
+    provisional: bool
+    legend: list[tuple[str, str]] = field(default_factory=list)
+    scale: tuple[float, float, str] | None = None
+    choices: list[Choice] = field(default_factory=list)
+
+
+Option = tuple[str, str, Callable[[], Colouring]]
+"""Its value in the selection, what it is called, and how to work it out."""
+
+
+def axis_of(layout: Layout, name: str) -> tuple[Array, str]:
+    """The values and the label of the last dimension of a field or a constant."""
+    part = layout.fields.get(name) or layout.constants[name]
+    if part.axes and (axis := layout.constants.get(part.axes[-1])):
+        is_shift = part.axes[-1] == "spectral_axis" and axis.unit == "1/cm"
+        called = "Raman shift" if is_shift else "wavelength" if axis.unit == "nm" else part.axes[-1]
+        return axis.value, label("time" if called == "time_s" else called, axis.unit)
+    shape = (
+        layout.fields[name].shape if name in layout.fields else layout.constants[name].value.shape
+    )
+    return np.arange(shape[-1]), "channel"
+
+
+def cluster_choice(layout: Layout, selection: Selection) -> Choice | None:
+    """The number of clusters, if the layout has labels for several."""
+    counts = [found[1] for name in layout.fields if (found := re.fullmatch(r"label_k(\d+)", name))]
+    if not counts:
+        return None
+    suggested = str(layout.attributes.get("suggested_k", counts[0]))
+    options = {k: f"{k} (suggested)" if k == suggested else k for k in counts}
+    k = selection.get("k", "")
+    return Choice("k", "Clusters", options, k if k in counts else suggested)
+
+
+def band_of(spectra: Part, selection: Selection) -> tuple[float, float]:
+    """The chosen band, or else a narrow one around the highest peak of the first spectra."""
+
+    def strongest() -> tuple[float, float]:
+        axis, name = axis_of(spectra.layout, spectra.layout.signal)[0], spectra.layout.signal
+        peak = int(np.nansum(spectra.read(0, 200, [name])[name], axis=0).argmax())
+        ends = axis[[max(peak - 5, 0), min(peak + 5, len(axis) - 1)]]
+        return float(ends.min()), float(ends.max())
+
+    return chosen_pair(selection, BAND) or spectra.kept(("band", spectra.rows >= 200), strongest)
+
+
+def options(
+    results: dict[str, Part], source: Part, spectra: Part | None, selection: Selection
+) -> list[Option]:
+    """The most telling first: labels, then a band, then components and the rest."""
+    found = list(_fields(results or {"": source}, source, selection))
+    labels = [option for option in found if option[0].endswith("/label")]
+    band: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
+    return [*reversed(labels), *band, *(option for option in found if option not in labels)]
+
+
+def _fields(results: dict[str, Part], source: Part, selection: Selection) -> Iterator[Option]:
+    seen = {"time", "x", "y", *(source.layout.fields if "" not in results else ())}
+    for stream, part in results.items():
+        for name, column in part.layout.fields.items():
+            key, is_number = f"{stream}/{name}", column.dtype != TEXT
+            if name == "label" and not column.shape and column.array_dtype.kind != "f":
+                yield key, stream or name, partial(_labels, part, selection)
+            elif not is_number or re.search(r"_k\d+$", name):
+                continue
+            elif not column.shape and name not in seen:
+                seen.add(name)
+                yield (
+                    key,
+                    label(name),
+                    partial(_numbers, part, name, None, label(name, column.unit)),
+                )
+            elif len(column.shape) == 1 and column.shape[0] <= SMALL_ROW_VALUES:
+                axis = axis_of(part.layout, name)[0]
+                for i in range(column.shape[0]):
+                    what = axis[i] if axis.dtype == object else f"component {i + 1}"
+                    called = (
+                        f"{stream} {what}"
+                        if name == part.layout.signal
+                        else f"{label(name)} {what}"
+                    )
+                    yield (
+                        f"{key}/{i}",
+                        called,
+                        partial(_numbers, part, name, i, label(name, column.unit)),
+                    )
+
+
+def _labels(part: Part, selection: Selection) -> Colouring:
+    choice = cluster_choice(part.layout, selection)
+    labels = part.table()[f"label_k{choice.value}" if choice else "label"]
+    values, indices, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    if labels.dtype == object:
+        classes = part.layout.constants.get("classes")
+        order = list(dict.fromkeys([*(classes.value if classes else ()), *values]))
+        shades = [colours.colour(order.index(v)) if v else colours.GREY for v in values]
+        names = [value or "no label" for value in values]
+    else:
+        shades = [colours.colour(value) if value >= 0 else colours.GREY for value in values]
+        names = [f"cluster {value}" if value >= 0 else "masked" for value in values]
+    legend = [(f"{name} ({n:,})", s) for name, n, s in zip(names, counts, shades, strict=True)]
+    painted = colours.by_category(indices, shades)
+    return Colouring(painted, part.provisional, legend, choices=[choice] if choice else [])
+
+
+def _numbers(part: Part, name: str, component: int | None, called: str) -> Colouring:
+    values = part.table()[name]
+    return _scaled(values if component is None else values[:, component], part, called)
+
+
+def _band(spectra: Part, selection: Selection) -> Colouring:
+    name, (low, high) = spectra.layout.signal, band_of(spectra, selection)
+    axis = axis_of(spectra.layout, name)[0]
+    inside = (axis >= low) & (axis <= high)
+    inside[np.abs(axis - (low + high) / 2).argmin()] = True
+    means = spectra.reduced((low, high), [name], lambda b: Block(mean=b[name][:, inside].mean(1)))
+    called = label(f"mean from {low:.5g} to {high:.5g}", spectra.layout.fields[name].unit)
+    return _scaled(means["mean"], spectra, called)
+
+
+def _scaled(values: Array, part: Part, called: str) -> Colouring:
+    low, high = colours.usual_range(values)
+    masked = [("masked", colours.GREY)] if np.isnan(values.astype(float)).any() else []
+    return Colouring(
+        colours.by_value(values, low, high), part.provisional, masked, (low, high, called)
+    )

@@ -1,0 +1,39 @@
+"""The view of last resort: the latest rows, as text."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from benchside.streams import Column
+from benchside.views.panels import Item, Panel, Table, label
+from benchside.views.parts import RunData
+
+ROWS = 50
+
+
+def view(run: RunData, stream: str, index: int) -> list[Panel]:
+    part = run.parts(stream)[index]
+    fields = part.layout.fields
+    rows = part.read(part.rows - ROWS, part.rows, [n for n, c in fields.items() if not c.shape])
+    items = [
+        Item(
+            [
+                cell(name, column, rows[name][row] if name in rows else None)
+                for name, column in fields.items()
+            ]
+        )
+        for row in reversed(range(rows.rows))
+    ]
+    headings = [label(name, "" if name == "time" else c.unit) for name, c in fields.items()]
+    return [Table(title=stream, caption=f"{part.rows:,} rows.", headings=headings, items=items)]
+
+
+def cell(name: str, column: Column, value: Any) -> str:
+    if column.shape:
+        return f"{' × '.join(map(str, column.shape))} values"
+    if name == "time" and column.dtype == "int64":
+        return f"{datetime.fromtimestamp(max(value, 0) / 1e9):%H:%M:%S.%f}"[:-3]
+    if isinstance(value, np.floating):
+        return f"{value:.4g}" if np.isfinite(value) else "–"
+    return ("yes" if value else "no") if column.dtype == "bool" else str(value)

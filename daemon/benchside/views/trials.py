@@ -1,0 +1,191 @@
+"""Trials cut from a signal, the operator's verdicts on them, and their components."""
+
+from collections import Counter
+
+import numpy as np
+
+from benchside.streams import Array, Block, Layout
+from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
+from benchside.views import colours, points, tables
+from benchside.views.colouring import axis_of
+from benchside.views.panels import (
+    Decision,
+    Item,
+    Lines,
+    Note,
+    Panel,
+    Selection,
+    Series,
+    Table,
+    chosen,
+    label,
+)
+from benchside.views.parts import Part, RunData
+
+MOST_TRIALS = 400
+MEASURES = ("amplitude", "latency", "peak_velocity", "gain")
+
+
+def are_trials(layout: Layout) -> bool:
+    return {"accepted", "reason", "time"} <= layout.fields.keys() and points.has_spectra(layout)
+
+
+def are_components(layout: Layout) -> bool:
+    return {"transient", "sustained", "mean", "resolved", "condition"} <= layout.fields.keys()
+
+
+def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
+    parts = [part for part in run.parts(stream) if part.rows]
+    layout = parts[-1].layout
+    rows = Block.concatenate(
+        [
+            p.reduced("all", list(layout.fields), lambda b: b)
+            for p in parts
+            if p.layout.fields == layout.fields
+        ]
+    )
+    verdict = decided(run.table(DECISIONS), stream, rows["time"])
+    kinds = rows.get("condition", rows.get("label", np.full(rows.rows, "", object)))
+    accepted = (rows["accepted"] | (verdict == ACCEPT)) & (verdict != REJECT)
+    reasons = np.where(verdict == REJECT, "by the operator", rows["reason"])
+    rows = rows.replace(
+        kind=kinds, verdict=verdict, accepted=accepted, reason=reasons, number=np.arange(rows.rows)
+    )
+    picked = chosen(selection, "trial", rows.rows, rows.rows - 1 if run.live else -1)
+    shades = {kind: colours.colour(i) for i, kind in enumerate(sorted(set(kinds[accepted])))}
+    recent = rows.take(slice(-MOST_TRIALS, None))
+    panels = [_count(run, stream, rows), _overlay(stream, layout, recent, shades, picked)]
+    panels.append(_list(run, stream, layout, recent, picked))
+    if {"amplitude", "peak_velocity"} <= layout.fields.keys() and accepted.any():
+        panels.append(_main_sequence(stream, layout, rows.take(accepted), shades))
+    return panels
+
+
+def _count(run: RunData, stream: str, rows: Block) -> Panel:
+    settings = (run.plan.stages[name].settings for name in run.plan.descendants(stream))
+    needed = next((s["min_trials"] for s in settings if "min_trials" in s), None)
+    clean = Counter(rows["kind"][rows["accepted"]]) or Counter({"": 0})
+    goal = f" of {needed}" if needed else ""
+    why = Counter(rows["reason"][~rows["accepted"]]).most_common()
+    rejected = f" Rejected: {', '.join(f'{reason} {n}' for reason, n in why)}." if why else ""
+    return Note(
+        title=f"{stream}: accepted, of those needed" if needed else f"{stream}: accepted",
+        headline=" · ".join(f"{kind} {n}{goal}".strip() for kind, n in sorted(clean.items())),
+        caption=f"{rows.rows} trials in all.{rejected}",
+        share=min(1, min(clean.values()) / needed) if needed else None,
+        wide=True,
+    )
+
+
+def _overlay(
+    stream: str, layout: Layout, rows: Block, shades: dict[str, str], picked: int
+) -> Panel:
+    curves, series, named = rows[layout.signal], [], set()
+    for row in np.argsort(rows["accepted"], kind="stable"):
+        kind, is_clean = rows["kind"][row], rows["accepted"][row]
+        name = (kind or "accepted") if is_clean else "rejected"
+        shade = shades[kind] if is_clean else colours.GREY
+        series.append(Series("" if name in named else name, curves[row], shade, "thin"))
+        named.add(name)
+    for row in np.flatnonzero(rows["number"] == picked):
+        why = "" if rows["accepted"][row] else f": {rows['reason'][row]}"
+        series.append(Series(f"trial {picked + 1}{why}", curves[row], colours.INK, "bold"))
+    x, x_label = axis_of(layout, layout.signal)
+    return Lines(
+        title=f"{stream}: overlaid",
+        x=x,
+        x_label=x_label,
+        y_label=label(layout.signal, layout.fields[layout.signal].unit),
+        series=series,
+        y_range=_padded_range(curves[rows["accepted"]]),  # A blink would flatten all the others.
+    )
+
+
+def _padded_range(curves: Array) -> tuple[float, float] | None:
+    known = curves[np.isfinite(curves)]
+    if not known.size or not (margin := 0.3 * float(np.ptp(known))):
+        return None
+    return float(known.min()) - margin, float(known.max()) + margin
+
+
+def _list(run: RunData, stream: str, layout: Layout, rows: Block, picked: int) -> Panel:
+    measures = {name: layout.fields[name] for name in MEASURES if name in layout.fields}
+    measures = {name: c for name, c in measures.items() if np.isfinite(rows[name]).any()}
+    items = []
+    for row in reversed(range(rows.rows)):
+        number, verdict, is_clean = (
+            int(rows["number"][row]),
+            rows["verdict"][row],
+            rows["accepted"][row],
+        )
+        outcome = (
+            "accepted" + " by the operator" * (verdict == ACCEPT)
+            if is_clean
+            else rows["reason"][row]
+        )
+        if not is_clean:
+            detail = rows["detail"][row] if "detail" in rows and not verdict else ""
+            outcome = f"rejected: {outcome}{f' ({detail})' if detail else ''}"
+        cells = [tables.cell(name, column, rows[name][row]) for name, column in measures.items()]
+        decision = Decision(stream, int(rows["time"][row]), (ACCEPT, REJECT), verdict)
+        items.append(
+            Item(
+                [str(number + 1), rows["kind"][row], outcome, *cells],
+                flagged=not is_clean,
+                selected=number == picked,
+                select=("trial", str(number)),
+                decision=decision if run.live else None,
+            )
+        )
+    headings = ["#", "condition", "verdict", *(label(n, c.unit) for n, c in measures.items())]
+    return Table(title=f"{stream}: each one", headings=headings, items=items)
+
+
+def _main_sequence(stream: str, layout: Layout, rows: Block, shades: dict[str, str]) -> Panel:
+    speeds = np.abs(rows["peak_velocity"])
+    return Lines(
+        title=f"{stream}: main sequence",
+        x=np.abs(rows["amplitude"]),
+        x_label=label("amplitude", layout.fields["amplitude"].unit),
+        y_label=label("peak_velocity", layout.fields["peak_velocity"].unit),
+        series=[
+            Series(kind, np.where(rows["kind"] == kind, speeds, np.nan), shade, "dots")
+            for kind, shade in shades.items()
+        ],
+    )
+
+
+def components(part: Part) -> list[Panel]:
+    rows, layout, panels = part.read(0, part.rows), part.layout, list[Panel]()
+    x, x_label = axis_of(layout, "mean")
+    for row, condition in enumerate(rows["condition"]):
+        series = [Series("mean response", rows["mean"][row], colours.INK, "dashed")]
+        for name, shade in (("transient", colours.colour(5)), ("sustained", colours.colour(0))):
+            band = rows[f"{name}_low"][row], rows[f"{name}_high"][row]
+            series.append(Series(name, rows[name][row], shade, "bold", band))
+        resolved = rows["resolved"][row]
+        doubt = "" if resolved else f" Do not rely on them, since {rows['reason'][row]}."
+        panels.append(
+            Lines(
+                title=f"components of {condition}{'' if resolved else ': unresolved'}",
+                caption=f"From {rows['trials'][row]} trials, with 95% bootstrap bands.{doubt}",
+                x=x,
+                x_label=x_label,
+                y_label=label("vergence", layout.fields["mean"].unit),
+                series=series,
+            )
+        )
+    scree = zip(rows["condition"], rows["scree"], strict=True)
+    panels.append(
+        Lines(
+            title="components: scree",
+            x=np.arange(1, rows["scree"].shape[1] + 1),
+            x_label="component",
+            y_label=label("eigenvalue", layout.fields["scree"].unit),
+            log_y=True,
+            series=[
+                Series(c, y, colours.colour(i), "dotted line") for i, (c, y) in enumerate(scree)
+            ],
+        )
+    )
+    return panels
