@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from pydantic import ValidationError
 
 from benchside.drivers.hr800.driver import HR800
 from benchside.drivers.hr800.settings import HR800Settings
+from benchside.recording import open_run
 from benchside.simulators.hr800 import dentin_map, grow_map, write_map, write_points
 from benchside.streams import Status
 from benchside.testing.drivers import (
@@ -15,6 +17,7 @@ from benchside.testing.drivers import (
     assert_same_data,
     running,
 )
+from tests.rig import Rig, wait_for
 
 SPECTRUM = b"100\t1\n101\t2\n"
 MODES = {"whole": {}, "growing": {"mode": "growing", "quiet_s": 0.3}}
@@ -127,6 +130,31 @@ def test_each_point_is_stored_as_it_is_measured_across_a_crash(tmp_path, write, 
     np.testing.assert_allclose([segment["x"], segment["y"]], [tooth.x, tooth.y], atol=1e-4)
     assert segment.layout.attributes["file"] == "tooth.txt"
     assert_same_data(out.segments, read(driver))
+
+
+@pytest.mark.parametrize(
+    ("write", "settings"),
+    [(grow_map, 'mode = "growing"\nquiet_s = 600'), (write_points, 'mode = "points"')],
+    ids=["growing", "points"],
+)
+def test_a_real_daemon_killed_in_mid_map_stores_each_point_once(tmp_path, write, settings):
+    tooth, rig = dentin_map(30), Rig(tmp_path)
+    (tmp_path / "exports").mkdir()
+    steps = write(tooth, tmp_path / "exports/tooth.txt")
+    try:
+        rig.start(f'[sources.raman]\ndriver = "hr800"\nfolder = "exports"\n{settings}')
+        for victim in ("source:raman", "hub", "source:raman"):
+            assert len(list(islice(steps, 10))) == 10
+            wait_for(lambda: rig.status()["sources"]["raman"]["rows"])
+            rig.kill(victim)
+        steps.close()
+        wait_for(lambda: rig.status()["sources"]["raman"]["rows"] >= 30)
+        [path] = rig.stop()
+    finally:
+        rig.kill_all()
+    with open_run(path) as run:
+        [segment] = run["raman"]
+        np.testing.assert_array_equal(segment["intensity"], tooth.intensity)
 
 
 def test_a_growing_file_that_turns_bad_keeps_its_good_rows(tmp_path):

@@ -69,6 +69,7 @@ def test_every_real_export_matches_its_manifest(shared_data):
         MAP.replace(b"\r\n", b"\t\t\r\n"),
         MAP.replace(b"\r\n", b"\r\n\r\n\t\t\r\n"),
         MAP.rstrip(),
+        MAP.replace(b"\t", b";").replace(b"=;", b"=\t").replace(b"-1.5", b'"-1.5"'),
         b"\xef\xbb\xbf" + MAP,
     ],
 )
@@ -113,10 +114,12 @@ def test_damage_gives_spectra_or_a_message(start, length, patch):
         (MAP.replace(b"3e2", b"1,234"), "line 3: '1,234' is not a number"),
         (b"1,5\t2\n2,5\t1.234\n", "line 2: numbers with both commas and points"),
         (b"100,5\n101,7\n", "line 1: a single spectrum has 2 columns"),
+        (b"#N/A\t1\n2\t2\n3\t3\n", "line 1: '#N/A' is not a number"),
         (b"Dear diary\n", "line 1: 'Dear' is not a number"),
         (MAP.decode("latin-1").encode("utf-16"), "line 1: binary data or UTF-16"),
         (MAP + bytes(500), "line 5: zero bytes in place of text"),
         pytest.param(b"1" * (MAX_LINE_BYTES + 1), "line 1: longer than", id="endless line"),
+        pytest.param(b"\t1\t2" * 300_000, "at most 500,000 channels", id="endless axis"),
     ],
 )
 def test_a_bad_file_gets_one_message_and_leaves_no_segment(read_bytes, data, message):

@@ -50,8 +50,10 @@ def ends_blank(raw: bytes | memoryview, row_bytes: int) -> bool:
         return False
     written = len(bytes(raw).rstrip(b"\0"))
     last_row = bytes(raw[max(0, written - row_bytes) : written])
-    in_mid_row = 0 < written % row_bytes < row_bytes - 8
-    if in_mid_row and len(raw) - written > row_bytes and last_row.count(0) < row_bytes / 100:
+    # A black band starts with a row, and a black border or background shows in the row before.
+    few_bytes = 4 + row_bytes / 100
+    in_mid_row = 0 < written % row_bytes < row_bytes - 2 * few_bytes
+    if in_mid_row and len(raw) - written > row_bytes and last_row.count(0) < few_bytes:
         raise ValueError(f"its pixels break off after {written / len(raw):.0%}, and zeros follow")
     return True
 

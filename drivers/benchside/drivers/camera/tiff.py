@@ -37,7 +37,9 @@ def decode_tiff(data: bytes) -> list[Picture]:
             planes = [(page, page.asarray()) for page in pages]
         if len(planes) < (tiff.imagej_metadata or {}).get("images", 1):
             raise ValueError(f"it ends after {len(planes)} of its pages")
-        blank = any(_ends_blank(page, data) for page in pages)
+        blank = _link_is_blank(tiff, data) or any(
+            _ends_blank(page, len(planes) // len(pages), data) for page in pages
+        )
         pictures: list[Picture] = []
         for page, plane in planes:
             size_um, bits = _pixel_size_um(tiff, page), _bits(tiff, page)
@@ -69,11 +71,17 @@ def _pages(tiff: TiffFile, data: bytes) -> list[TiffPage]:
     return pages
 
 
-def _ends_blank(page: TiffPage, data: bytes) -> bool:
+def _link_is_blank(tiff: TiffFile, data: bytes) -> bool:
+    """Whether the zero that ends the list of pages is only the start of unwritten space."""
+    rest = memoryview(data)[tiff.pages.next_page_offset :]
+    return len(rest) >= picture.BLANK_END_BYTES and not np.frombuffer(rest, np.uint8).any()
+
+
+def _ends_blank(page: TiffPage, planes: int, data: bytes) -> bool:
     start, end = page.dataoffsets[0], page.dataoffsets[-1] + page.databytecounts[-1]
     if page.is_contiguous:
-        rows = math.prod(page.shaped[:3])
-        return picture.ends_blank(memoryview(data)[start:end], max(1, (end - start) // rows))
+        raw = memoryview(data)[start : start + planes * (end - start)]
+        return picture.ends_blank(raw, max(1, (end - start) // math.prod(page.shaped[:3])))
     return not any(data[max(page.dataoffsets[-1], end - picture.BLANK_END_BYTES) : end])
 
 

@@ -17,6 +17,8 @@ from benchside.drivers.folder.settings import FolderSettings, is_ignored
 
 RECENT_FILES = 8  # Looked at in every scan, since some programs save under one name each time.
 FOLDERS_PER_SCAN = 150
+HURRY_S = 5.0
+RETRY_S = 5.0
 TURN_S = 0.01  # On a slow share, the most that one scan spends on files or folders at rest.
 
 
@@ -71,6 +73,7 @@ class Scanner:
         self._recent: deque[str] = deque(maxlen=RECENT_FILES)
         self._waiting_files: list[str] = []
         self._waiting_folders: list[str] = []
+        self._hurry_until = 0.0
 
     def scan(self, closely: Iterable[str] = ()) -> set[str]:
         """The files that came, changed or went since the last scan.
@@ -86,12 +89,18 @@ class Scanner:
                 self._visit(folder)
         for name in {*closely, *self._recent}:
             self._look(name)
-        # Writing over a file leaves no trace on its folder, so every file needs a look in its turn.
-        for name in _turn(
-            self._waiting_files, self.files, math.isqrt(len(self.files)) * 2 // 3 + 1
-        ):
-            self._look(name)
+        self._sweep()
         return self._changed
+
+    def _sweep(self) -> None:
+        """Writing over a file leaves no trace on its folder, so each file gets a look in turn."""
+        count, known = len(self.files), len(self._changed)
+        if time.perf_counter() > self._hurry_until:
+            count = math.isqrt(count) * 2 // 3 + 1
+        for name in _turn(self._waiting_files, self.files, count):
+            self._look(name)
+        if len(self._changed) > known:  # Whoever wrote over one file is likely to go on.
+            self._hurry_until = time.perf_counter() + HURRY_S
 
     def _visit(self, folder: str) -> None:
         if (listing := self._listings.get(folder)) is None:
@@ -146,13 +155,14 @@ class Scanner:
             and self.settings.subfolders
             and not (self.settings.folder / name).is_symlink()  # It may lead back up the tree.
         ):
-            self._listings[f"{name}/"] = _Listing()
+            self._listings.setdefault(f"{name}/", _Listing())
             self._visit(f"{name}/")
 
     def _forget(self, name: str) -> None:
         """Leaves no trace of `name`, so that it is found again if it was only out of reach."""
         start = name.rfind("/") + 1
-        if listing := self._listings.get(name[:start]):
-            listing.marks.pop(name[start:], None)
+        if (listing := self._listings.get(name[:start])) and name[start:] in listing.marks:
+            del listing.marks[name[start:]]
+            listing.due = min(listing.due, time.perf_counter() + RETRY_S)
         if self.files.pop(name, None):
             self._changed.add(name)

@@ -14,6 +14,7 @@ from benchside.streams import Array, BenchsideError, Block, Layout
 MAX_CHANNELS = 500_000
 MAX_LINE_BYTES = 16 * MAX_CHANNELS
 MAX_HEADER_LINES = 10_000
+HEADER_LINE = re.compile(rb"#(?![^=\t]*\t[-0-9])")  # Not a spreadsheet's #N/A before numbers.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
 
 
@@ -66,9 +67,11 @@ class Parser:
             data = data.removeprefix(codecs.BOM_UTF8)
         for text in data.splitlines():
             self._line_count += 1
-            if text.startswith(b"#") and self.coordinates is None:
+            if self.coordinates is None and HEADER_LINE.match(text):
                 self._header.append(text)
-            elif text and not text.isspace():
+                continue
+            text = text.replace(b'"', b"").replace(b";", b"\t")  # As spreadsheets save it.
+            if text and not text.isspace():
                 if self.coordinates is None:
                     self.coordinates = len(text) - len(text.lstrip(b"\t"))
                 self._lines.append(Line(self._line_count, self._with_points(text)))
@@ -101,8 +104,7 @@ class Parser:
     def _parse_single(self, *, finished: bool) -> list[Block]:
         """One spectrum runs down the file, so it is parsed at the end."""
         self._numbers(self._lines[:1], 1, 1)
-        if len(self._lines) > MAX_CHANNELS:
-            self._fail(self._line_count, f"a spectrum may have at most {MAX_CHANNELS:,} channels.")
+        self._check_channels(len(self._lines), self._lines[-1])
         if not finished or len(self._lines) < 2:
             return []
         axis, intensity = self._numbers(self._lines, 1, 1)
@@ -114,7 +116,8 @@ class Parser:
         first, *rows = self._lines[:3]
         if coordinates >= len(KINDS):
             self._fail(first.number, f"starts with {coordinates} tabs, not 0 to 3. {WAY_OUT}")
-        axis = self._numbers([first], len(first.text.split()), 0)[0][0]
+        self._check_channels(channels := len(first.text.split()), first)
+        axis = self._numbers([first], channels, 0)[0][0]
         self._check_axis(axis, first)
         header = parse_header(self._header)
         if coordinates == 1 and not self._allow_pictures and may_be_picture(header, axis):
@@ -128,6 +131,10 @@ class Parser:
                 )
         del self._lines[0]
         return describe(header, axis, coordinates)
+
+    def _check_channels(self, channels: int, line: Line) -> None:
+        if channels > MAX_CHANNELS:
+            self._fail(line.number, f"a spectrum may have at most {MAX_CHANNELS:,} channels.")
 
     def _check_axis(self, axis: Array, line: Line) -> None:
         if np.isnan(axis).any() or axis.min() == axis.max():
