@@ -35,7 +35,7 @@ Row = tuple[str, str, str, str]
 
 
 def timed(case: str, ours_s: float, peer_s: float) -> Row:
-    return case, f"{ours_s * 1e3:.3f} ms", f"{peer_s * 1e3:.3f} ms", f"{peer_s / ours_s:.1f}x"
+    return case, f"{ours_s * 1e3:.4g} ms", f"{peer_s * 1e3:.4g} ms", f"{peer_s / ours_s:.1f}x"
 
 
 def against_scikit_learn(examples: Examples) -> Iterator[Row]:

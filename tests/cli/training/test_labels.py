@@ -23,7 +23,7 @@ def read(folder, text, **columns):
     [
         "file,label,patient\nin/a.png,benign,1\nin/b.png,benign,2\nin/c.png,tumour,2\n",
         "\ufeffMy slides\r\n\r\nPatient ID;Slide;File name;Class\r\n1;7;in\\a.png;benign\r\n;;;\r\n"
-        "2;8;in\\b.png; Benign \r\n2;9;./in/c.png;tumour",
+        "2;8;in\\b.png; Benign. \r\n2;9;./in/c.png;tumour",
     ],
 )
 def test_tables_as_users_save_them(tmp_path, text):

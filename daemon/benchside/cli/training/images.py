@@ -27,7 +27,7 @@ from benchside.processing.histology.quality_stage import ImageQualitySettings
 from benchside.streams import Array, BenchsideError
 from benchside.streams.errors import suggest
 
-MIN_DETAIL = ImageQualitySettings().min_detail_fraction
+MIN_DETAIL = ImageQualitySettings.model_fields["min_detail_fraction"].default
 
 _loading = threading.Lock()
 
