@@ -157,6 +157,21 @@ def test_a_real_daemon_killed_in_mid_map_stores_each_point_once(tmp_path, write,
         np.testing.assert_array_equal(segment["intensity"], tooth.intensity)
 
 
+def test_a_whole_file_that_grew_once_is_not_trusted_at_its_next_pause(tmp_path):
+    path, out = tmp_path / "map.txt", TrialOutlet()
+    path.write_bytes(rows := b"\t\t1\t2\n0\t0\t5\t6\n")
+    with running(hr800(tmp_path, patience_s=60), out) as until:
+        until(lambda: out.segments)
+        path.write_bytes(rows + b"0\t1\t7\t8\n")
+        (tmp_path / "silicon.txt").write_bytes(SPECTRUM)
+        until(lambda: len(out.segments) > 1)
+    with running(hr800(tmp_path, patience_s=0.1), out) as until:
+        until(lambda: len(out.segments) > 2)
+    names = [segment.layout.attributes["file"] for segment in out.segments]
+    assert names == ["map.txt", "silicon.txt", "map.txt"]
+    assert 'mode = "growing"' in out.messages("doubtful")[0]
+
+
 def test_a_growing_file_that_turns_bad_keeps_its_good_rows(tmp_path):
     path, out = tmp_path / "map.txt", TrialOutlet()
     path.write_bytes(b"\t\t1\t2\n0\t0\t5\t6\n")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from benchside.drivers.folder.scanner import Stamp
 from benchside.streams import BenchsideError, Outlet
@@ -34,6 +34,11 @@ class Content(Protocol):
 ContentT = TypeVar("ContentT", bound=Content)
 
 
+class Version(NamedTuple):
+    size: int
+    outcome: str  # Its hash, or why it was not stored.
+
+
 def printable(name: str) -> str:
     """`name` as valid text, which a file's name need not be."""
     return os.fsencode(name).decode(errors="backslashreplace")
@@ -58,7 +63,7 @@ class Arrival:
     watched: bool = False
     patience_s: float = 0.0
     changed_at: float = field(default_factory=time.perf_counter)
-    longest_pause_s: float = 0.0  # Between two changes, with no writer in sight.
+    longest_pause_s: float = 0.0  # While it grew, with no writer in sight.
     writer_seen: bool = False  # Since the last change.
     not_before: float = 0.0
     unreadable: bool = False
@@ -69,27 +74,25 @@ class Arrival:
         return time.perf_counter() - self.changed_at
 
     def change(self, stamp: Stamp) -> None:
-        if not self.writer_seen:
+        if stamp.size <= self.stamp.size:  # Not carried on but written anew, perhaps every second.
+            self.longest_pause_s = 0.0
+        elif not self.writer_seen:
             self.longest_pause_s = max(self.longest_pause_s, self.quiet_s)
         self.stamp, self.changed_at = stamp, time.perf_counter()
         self.writer_seen, self.not_before, self.dismissed = False, 0.0, False
 
     def memo(self, outcome: str) -> dict[str, Any]:
-        """The ledger's entry for this version. `outcome` is its hash, or why it was not stored."""
+        """The ledger's entry for this version."""
         return {ledger_key(self.name): [*self.stamp, outcome]}
 
     def is_done(self, out: Outlet) -> bool:
         entry = out.ledger.get(ledger_key(self.name), ())
         return self.dismissed or tuple(entry[:-1]) == self.stamp
 
-    def kept_its_size(self, out: Outlet) -> bool:
-        entry = out.ledger.get(ledger_key(self.name))
-        return bool(entry and entry[0] == self.stamp.size)
-
-    def _last_outcome(self, out: Outlet) -> str:
-        """What became of the version before this one."""
+    def earlier(self, out: Outlet) -> Version:
+        """The version before this one."""
         entry = out.ledger.get(ledger_key(self.name)) if self.watched else None
-        return str(entry[-1]) if entry else ""
+        return Version(entry[0], entry[-1]) if entry else Version(0, "")
 
     def load(self, read: Callable[[Path, str], ContentT], out: Outlet) -> ContentT | None:
         """The content, if it is to be stored now. If not, the file is refused or left for later."""
@@ -104,7 +107,7 @@ class Arrival:
             return None
         if self._put_off(suspect=bool(content.doubt)):
             return None
-        if content.sha256 == self._last_outcome(out):
+        if content.sha256 == self.earlier(out).outcome:
             message = f"{self.name} has a new date but the same content, which is stored already."
             out.event("info", "unchanged", message, remember=self.memo(content.sha256))
             return None
@@ -117,7 +120,7 @@ class Arrival:
 
     def refuse(self, error: BenchsideError, out: Outlet) -> None:
         outcome = "foreign" if isinstance(error, Foreign) else "refused"
-        if outcome == "foreign" == self._last_outcome(out):
+        if outcome == "foreign" == self.earlier(out).outcome:
             self.dismissed = True
         else:
             out.event("error", "refused", str(error), remember=self.memo(outcome))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchside.drivers.folder import Arrival, FolderDriver, Watcher
 from benchside.drivers.hr800.export import OTHER_FORMATS, Export
-from benchside.drivers.hr800.growing import CHANGED, Follower, has_spectra_in_rows
+from benchside.drivers.hr800.growing import CHANGED, Follower, has_spectra_in_rows, starts_with
 from benchside.drivers.hr800.parser import Parser
 from benchside.drivers.hr800.points import Points
 from benchside.drivers.hr800.settings import HR800Settings
@@ -53,7 +53,13 @@ class HR800(FolderDriver[HR800Settings]):
                     self.take(arrival, out)
 
     def take(self, arrival: Arrival, out: Outlet) -> None:
-        if export := arrival.load(self._export, out):
+        def read(path: Path, name: str) -> Export:
+            export, earlier = self._export(path, name), arrival.earlier(out)
+            if 0 < earlier.size < arrival.stamp.size and starts_with(path, *earlier):
+                export.doubt = 'so is a part of it from before it grew. See mode = "growing"'
+            return export
+
+        if export := arrival.load(read, out):
             _store(export, arrival, out)
 
     def _parser(self, name: str) -> Parser:
@@ -81,7 +87,7 @@ class HR800(FolderDriver[HR800Settings]):
         """Any other file is taken whole: one at rest, one only touched, a single spectrum."""
         for arrival in watcher.waiting():
             fresh = not arrival.not_before and arrival.quiet_s < self.settings.quiet_s
-            may_grow = fresh and not arrival.kept_its_size(out)
+            may_grow = fresh and arrival.stamp.size != arrival.earlier(out).size
             if may_grow and has_spectra_in_rows(arrival.path, self._parser(arrival.name)):
                 return arrival
         return None

@@ -23,7 +23,8 @@ def has_spectra_in_rows(path: Path, parser: Parser) -> bool:
         return False
 
 
-def _starts_with(path: Path, size: int, sha256: str) -> bool:
+def starts_with(path: Path, size: int, sha256: str) -> bool:
+    """Whether the first `size` bytes of the file have this hash."""
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while data := file.read(min(CHUNK_BYTES, size - file.tell())):
@@ -55,9 +56,9 @@ class Follower:
     def _advance(self, arrival: Arrival, finished: bool) -> bool:
         path, out = arrival.path, self._out
         resuming = self._stored_rows and not self._size
-        if resuming and not _starts_with(path, *out.ledger.get("growing", (0, ""))):
+        if resuming and not starts_with(path, *out.ledger.get("growing", (0, ""))):
             return self._abandon()
-        if finished and not _starts_with(path, self._size, self._digest.hexdigest()):
+        if finished and not starts_with(path, self._size, self._digest.hexdigest()):
             return self._abandon()
         while not out.stop.is_set():
             with path.open("rb") as file:
