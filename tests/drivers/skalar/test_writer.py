@@ -13,7 +13,7 @@ START_NS = 1_700_000_000 * 10**9
 
 
 def record(taken_s, *, burst_s=0.016, stall=(0, 0), left=None, seed=0, **settings):
-    """Every other burst is read, a little late and now and then very late, and none in `stall`."""
+    """Every third burst is read, a little late and now and then very late; none in `stall`."""
     random = np.random.default_rng(seed)
     rows = random.normal(0, 0.1, (len(taken_s), 3))
     if left is not None:
@@ -23,7 +23,7 @@ def record(taken_s, *, burst_s=0.016, stall=(0, 0), left=None, seed=0, **setting
     decoder.hides_losses = settings.protocol == "dataq"
     writer = SegmentWriter(settings, decoder, "COM3", out, Notices(out))
     done, now_s = 0, 0
-    for sent_s in np.arange(random.uniform(0, burst_s), taken_s[-1] + 0.1, 2 * burst_s):
+    for sent_s in np.arange(random.uniform(0, burst_s), taken_s[-1] + 0.1, 3 * burst_s):
         if stall[0] < sent_s < stall[1] or sent_s < now_s:
             continue
         now_s = sent_s + 0.002 + random.uniform(0, 0.001) + 0.05 * (random.random() < 0.02)
@@ -49,6 +49,12 @@ def test_times_are_within_2_ms_despite_drift_and_bursts(ppm, minutes):
     assert [segment.layout.attributes["rate_hz"] for segment in out.segments] == [200]
     assert error_s(out, taken_s) < 0.002
     assert not out.events
+
+
+def test_times_follow_a_clock_that_changes_as_it_warms_up():
+    ppm = np.linspace(-30, 30, 30 * 12_000)
+    taken_s = np.cumsum(1 / (200 * (1 + ppm * 1e-6)))
+    assert error_s(record(taken_s), taken_s) < 0.002
 
 
 def test_a_stalled_computer_neither_breaks_nor_bends_the_times():

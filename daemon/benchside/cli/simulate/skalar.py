@@ -1,4 +1,5 @@
 import math
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ LINGER_S = 1.0  # Unplugging discards what the driver has not read yet.
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A CSV recording to send in place of the model.",
 )
+@click.option("--fixate", is_flag=True, help="Look at each angle that you type, for `calibrate`.")
 @click.option("--garbled", type=CHANCE, default=0.0, help="Chance of noise in each sample.")
 @click.option("--lost-bytes", type=CHANCE, default=0.0, help="Chance at each sample.")
 @click.option("--longest-loss", type=click.IntRange(1), default=3, help="Bytes lost in a row.")
@@ -50,6 +52,7 @@ def command(**options: Any) -> None:
     from benchside.simulators.skalar.adc import Dataq, TextBoard
     from benchside.simulators.skalar.device import Device, Faults
     from benchside.simulators.skalar.link import link_for
+    from benchside.simulators.skalar.tracker import Signals
 
     signals, unit = _signals(options)
     text = options["protocol"] == "text"
@@ -65,15 +68,19 @@ def command(**options: Any) -> None:
         burst_s=options["burst_ms"] / 1000,
     )
     link = link_for(options["port"])
-    with Device(adc, link, faults, speed=options["speed"], seed=options["seed"]) as device:
+    # A link that stayed would point at whichever terminal next got the number.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    pace = {"speed": options["speed"], "repeat": options["fixate"], "seed": options["seed"]}
+    with Device(adc, link, faults, **pace) as device, suppress(KeyboardInterrupt, click.Abort):
         table = {"driver": "skalar", "port": link.port, **_settings(signals, unit, text)}
         click.echo(f"Put this in benchside.toml:\n\n{tomli_w.dumps({'sources': {'eye': table}})}")
+        while options["fixate"]:
+            adc.signals = Signals.fixating(click.prompt("Degrees to look right", type=float))
         seconds = len(signals) / signals.rate_hz / options["speed"]
         click.echo(f"Playing for {seconds:.0f} s from when the port is opened. Ctrl-C stops.")
-        with suppress(KeyboardInterrupt):
-            while not device.finished.wait(0.2):  # On Windows, Ctrl-C cannot end a plain wait.
-                pass
-            time.sleep(LINGER_S)
+        while not device.finished.wait(0.2):  # On Windows, Ctrl-C cannot end a plain wait.
+            pass
+        time.sleep(LINGER_S)
     sent = sum(stretch.stop - stretch.first for stretch in device.stretches)
     click.echo(f"Sent {sent:.0f} samples, of which {len(set(device.damaged))} were damaged.")
 
@@ -102,6 +109,8 @@ def _signals(options: dict[str, Any]) -> tuple["Signals", str]:
     from benchside.simulators.skalar.tracker import Signals
     from benchside.streams import Block
 
+    if options["fixate"]:
+        return Signals.fixating(0), "V"
     if options["play"]:
         segments = read_recording(options["play"], SkalarSettings.model_validate({}))
         rows = Block.concatenate([segment.block for segment in segments]).replace("time")

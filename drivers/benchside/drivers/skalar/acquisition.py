@@ -12,7 +12,7 @@ from benchside.drivers.skalar.writer import SegmentWriter
 from benchside.streams import BenchsideError, Outlet, Status
 
 RETRY_S = 0.5
-BLOCK_S = 0.025  # Gathering samples into blocks is what keeps the whole rig's load low.
+BLOCK_S = 0.04  # Gathering samples into blocks is what keeps the whole rig's load low.
 BURST_S = 0.02
 BACKLOG_BYTES = 2048
 SILENCE_S = 3.0

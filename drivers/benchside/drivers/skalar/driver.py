@@ -13,6 +13,7 @@ from benchside.drivers.skalar.settings import EYES, SkalarSettings
 from benchside.streams import BenchsideError, Block, MemoryOutlet, Outlet, Segment
 from benchside.streams.driver import Driver, Finding
 
+FILE_BLOCK_ROWS = 4096  # Each trial reads back whole blocks, so large ones would slow it.
 CHECK_S = 2.0
 CHECK_WITHIN_NS = 8 * 10**9
 
@@ -78,9 +79,13 @@ def _describe(segment: Segment) -> Iterator[Finding]:
 def _write(path: Path, segments: list[Segment], out: Outlet) -> None:
     for segment in segments:
         out.open(segment.layout)
-        out.push(segment.block)
+        for start in range(0, segment.rows, FILE_BLOCK_ROWS):
+            out.push(segment.block.take(slice(start, start + FILE_BLOCK_ROWS)))
         out.close(segment.status, segment.reason)
     whole = Block.concatenate([segment.block for segment in segments])
+    if not whole.keys() - {"time", *EYES}:
+        message = 'has no trigger or target. Name a column with headings = {trigger = "..."}.'
+        out.event("warning", "signal", f"{path.name} {message}")
     for eye in EYES:
         if fault := channel_fault(eye, whole[eye], segments[0].layout.fields[eye].unit):
             out.event("warning", "signal", f"{path.name}: {fault}")

@@ -43,8 +43,9 @@ class Arrivals:
         return _slope(*self._edge()) if len(self._hull) > 1 else None
 
     def time_ns(self, index: float, period_ns: float) -> int:
-        """The latest time for a sample that puts no sample after its arrival."""
-        return min(arrival + round((index - at) * period_ns) for at, arrival in self._hull)
+        """The latest time for a sample that puts no recent sample after its arrival."""
+        recent = (point for point in self._hull if point[1] >= self._hull[-1][1] - WINDOW_NS)
+        return min(arrival_ns + round((index - at) * period_ns) for at, arrival_ns in recent)
 
     def _edge(self) -> tuple[tuple[float, int], tuple[float, int]]:
         """The edge halfway through the window, which is the line nearest to all its arrivals."""

@@ -135,7 +135,7 @@ class SegmentWriter:
         for eye in EYES:
             self._notices.problem(eye, channel_fault(eye, recent[eye], self._fields[eye].unit))
         self._review_rate()
-        telling = self._decoder.hides_losses and len(delays_ns) >= 3 * ENOUGH_ARRIVALS
+        telling = self._decoder.hides_losses and len(delays_ns) >= 2 * ENOUGH_ARRIVALS
         if telling and min(delays_ns) > STEP_NS:
             self._end_behind(min(delays_ns), "within the last 4 s")
 

@@ -92,7 +92,7 @@ if sys.platform != "win32":
             self.port = str(self._path)
 
         def plug_in(self) -> None:
-            if self._path.is_symlink() and self._path.readlink().match("/dev/pts/*"):
+            if self._path.is_symlink() and not self._path.exists():
                 self._path.unlink()  # Left by a simulator that was killed.
             refuse_existing(self._path)
             self._master, terminal = os.openpty()

@@ -25,6 +25,12 @@ class Signals:
         channels = {"left": session.left, "right": session.right, "trigger": session.trigger}
         return cls(channels, session.rate_hz).in_volts()
 
+    @classmethod
+    def fixating(cls, angle_deg: float) -> "Signals":
+        """Both eyes resting on one target, as for a calibration."""
+        left, right = np.random.default_rng(0).normal(angle_deg, 0.02, (2, 1000))
+        return cls({"left": left, "right": right, "trigger": np.zeros(1000)}, 200.0).in_volts()
+
     def __len__(self) -> int:
         return len(self.channels["left"])
 
