@@ -1,0 +1,1 @@
+"""What `benchside calibrate` does."""
