@@ -93,6 +93,9 @@ class Rig:
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: self._pid(name) not in (None, pid))
 
+    def process_of(self, name):
+        return psutil.Process(wait_for(lambda: self._pid(name)))
+
     def kill_all(self):
         if self.process is None or self.process.poll() is not None:
             return

@@ -11,6 +11,8 @@ from benchside.recording import open_run
 from benchside.simulators.hr800 import dentin_map, write_map
 from tests.rig import Rig, assert_same_runs, wait_for
 
+pytestmark = pytest.mark.xdist_group("kills")
+
 POINTS = 6000
 
 
@@ -34,8 +36,7 @@ def save_to(rig, export):
 
 def freeze_when(rig, name, is_midway):
     """Stops the process again and again, until it is caught at the right moment."""
-    with rig.connect() as lab:
-        process = psutil.Process(wait_for(lambda: lab.status()["processes"].get(name))["pid"])
+    process = rig.process_of(name)
 
     def caught():
         process.suspend()

@@ -1,11 +1,15 @@
 """Deciding which driver reads each of the files given to `analyze`."""
 
+import contextlib
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchside.cli import templates
-from benchside.journal.plan import SCRIPT, Part
+from benchside.drivers.folder.arrival import natural_order
+from benchside.drivers.folder.settings import is_ignored
+from benchside.journal.plan import SCRIPT, Part, Plan
 from benchside.service.configuration import make_source
 from benchside.service.plugins import create_driver
 from benchside.streams import BenchsideError
@@ -17,8 +21,24 @@ class Inputs:
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths
         self.named = {path for path in paths if not path.is_dir()}
-        found = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in paths)
+        found = (_beneath(path) if path.is_dir() else [path] for path in paths)
         self.files = [*dict.fromkeys(file for files in found for file in files if file.is_file())]
+
+    def within(self, plan: Plan) -> Plan:
+        """Points a folder source at the inputs if they lie elsewhere, to keep subfolders' names."""
+        sources = dict(plan.sources)
+        for name, files in self.by_source(plan.sources).items():
+            parents = {file.parent.resolve() for file in files}
+            settings = sources[name].settings
+            if "folder" in settings and not all(
+                p.is_relative_to(Path(settings["folder"]).resolve()) for p in parents
+            ):
+                with contextlib.suppress(
+                    ValueError
+                ):  # On different drives they have none in common.
+                    moved = settings | {"folder": os.path.commonpath(parents)}
+                    sources[name] = sources[name].model_copy(update={"settings": moved})
+        return plan.model_copy(update={"sources": sources})
 
     def by_source(self, sources: Mapping[str, Part]) -> dict[str, list[Path]]:
         drivers = {n: create_driver(part) for n, part in sources.items() if part.type != SCRIPT}
@@ -46,3 +66,10 @@ class Inputs:
     def _accepted(self, tables: Mapping[str, Any]) -> int:
         drivers = [create_driver(make_source(n, table, Path.cwd())) for n, table in tables.items()]
         return sum(any(driver.accepts(file) for driver in drivers) for file in self.files)
+
+
+def _beneath(folder: Path) -> list[Path]:
+    """As a watcher would find them: no hidden or temporary ones, and "2" before "10"."""
+    names = (path.relative_to(folder) for path in folder.rglob("*"))
+    kept = (name for name in names if not any(map(is_ignored, name.parts)))
+    return [folder / name for name in sorted(kept, key=lambda name: natural_order(name.as_posix()))]

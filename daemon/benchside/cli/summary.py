@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from benchside.cli.terminal import print_events, print_line, print_table
+from benchside.cli.terminal import event_line, print_line, print_table
 from benchside.recording import StoredRun, StoredSegment
 from benchside.recording.catalogue import input_files
 from benchside.streams import Status
@@ -10,8 +10,8 @@ from benchside.streams import Status
 MOST_LISTED = 20
 
 
-def print_streams(run: StoredRun) -> None:
-    """A row for each stream, and a line for each way in which its segments fell short."""
+def print_streams(run: StoredRun) -> set[str]:
+    """A row for each stream, and a line for each shortfall that no event tells. Returns both."""
     streams = {name: _with_content(run[name]) for name in run}
     print_table(
         ["Stream", "Segments", "Rows", "Holds"],
@@ -21,15 +21,15 @@ def print_streams(run: StoredRun) -> None:
             if segments
         ),
     )
-    told: dict[str, set[str]] = {}
-    for name in run:
-        shortfalls = Counter((s.status, s.reason) for s in run[name] if s.reason)
-        told[name] = {reason for _, reason in shortfalls}
-        inherited = told.get(run.plan.stages[name].input, ()) if name in run.plan.stages else ()
-        for (status, reason), count in shortfalls.most_common(MOST_LISTED):
-            if reason not in inherited:
-                how = "" if status == Status.COMPLETE else f" {status}"
-                print_line(f"{name}{how}{f' ({count} segments)' if count > 1 else ''}: {reason}")
+    told = {name: Counter(remark for s in run[name] for remark in _remarks(s)) for name in run}
+    said = {event.message for _, event in run.events}
+    for name, remarks in told.items():
+        stage = run.plan.stages.get(name)
+        inherited = {text for _, text in told.get(stage.input, ())} if stage else set()
+        for (how, text), count in remarks.most_common(MOST_LISTED):
+            if text not in inherited and text not in said:
+                print_line(f"{name}{how}{f' ({count} segments)' if count > 1 else ''}: {text}")
+    return {text for remarks in told.values() for _, text in remarks} | said
 
 
 def print_run(run: StoredRun) -> None:
@@ -44,7 +44,8 @@ def print_run(run: StoredRun) -> None:
     print_streams(run)
     if run.events:
         print_line()
-        print_events([{"stream": stream, **vars(event)} for stream, event in run.events])
+        for stream, event in run.events:
+            print_line(event_line({"stream": stream, **vars(event)}))
 
 
 def _with_content(segments: list[StoredSegment]) -> list[StoredSegment]:
@@ -55,6 +56,13 @@ def _holds(segment: StoredSegment) -> str:
     layout = segment.layout
     shapes = {name: column.shape for name, column in layout.fields.items()}
     shapes |= {name: constant.value.shape for name, constant in layout.constants.items()}
-    return ", ".join(
+    suggested = layout.attributes.get("suggested_k")
+    return (f"{suggested} clusters suggested; " if suggested else "") + ", ".join(
         f"{name}[{'x'.join(map(str, shape))}]" if shape else name for name, shape in shapes.items()
     )
+
+
+def _remarks(segment: StoredSegment) -> list[tuple[str, str]]:
+    how = "" if segment.status == Status.COMPLETE else f" {segment.status}"
+    remarks = [(how, segment.reason), ("", str(segment.attributes.get("note", "")))]
+    return [(how, text) for how, text in remarks if text]

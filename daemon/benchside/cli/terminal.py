@@ -5,29 +5,50 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 from benchside.service.logs import printable
 
 console = Console(markup=False, highlight=False, emoji=False)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=None, pad_edge=False, header_style="bold")
+def line(text: str) -> Text:
+    return Text(printable(text))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    made = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
-        table.add_column(heading, overflow="fold")
+        made.add_column(line(heading), overflow="fold")
     for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
-    # In a pipe nothing is wrapped, so that grep sees whole rows.
-    width = None if console.is_terminal else 10_000
-    wide = Console(markup=False, highlight=False, emoji=False, width=width)
+        made.add_row(*(line(str(cell)) for cell in row))
+    return made
+
+
+def event_line(event: Mapping[str, Any]) -> str:
+    when = datetime.fromtimestamp(event["time_ns"] / 1e9)
+    parts = ("" if event["level"] == "info" else event["level"], event["stream"], event["message"])
+    return f"{when:%H:%M:%S} {': '.join(filter(None, parts))}"
+
+
+def show(what: RenderableType) -> None:
+    """In a pipe nothing is wrapped, so that grep sees whole rows."""
     if console.is_terminal:
-        wide.print(table)
-    else:
-        for line in wide.render_lines(table, pad=False):
-            print("".join(segment.text for segment in line).rstrip())
+        console.print(what)
+        return
+    for segments in console.render_lines(what, console.options.update(width=10_000), pad=False):
+        print("".join(segment.text for segment in segments).rstrip(), flush=True)
+
+
+def print_line(text: str = "") -> None:
+    console.print(line(text), soft_wrap=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    show(table(headings, rows))
 
 
 def progress_bar() -> Progress:
@@ -55,18 +76,3 @@ def step_progress() -> Iterator[Callable[[str, float | None], None]]:
             bar.update(unknown, description=step, visible=share is None)
 
         yield update
-
-
-def print_line(text: str = "") -> None:
-    console.print(printable(text), soft_wrap=True)
-
-
-def print_events(events: Iterable[Mapping[str, Any]]) -> None:
-    for event in events:
-        when = datetime.fromtimestamp(event["time_ns"] / 1e9)
-        parts = (
-            "" if event["level"] == "info" else event["level"],
-            event["stream"],
-            event["message"],
-        )
-        print_line(f"{when:%H:%M:%S} {': '.join(filter(None, parts))}")

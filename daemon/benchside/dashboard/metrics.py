@@ -1,90 +1,120 @@
-"""Prometheus metrics, all from the hub's status. Labels are the configured names and no others."""
+"""Prometheus metrics, all from the hub's status.
+
+They need no secret, so they hold no text but the names in the configuration. That also keeps the
+number of series fixed, whatever scripts publish and however runs are named.
+"""
 
 import importlib.metadata
 import platform
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
 
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
+    InfoMetricFamily,
     Metric,
     SummaryMetricFamily,
 )
 from prometheus_client.registry import Collector
 
-UNDECLARED = "(scripts)"
-"""Stands for all the streams that scripts publish under names that are not configured."""
+Status: TypeAlias = Mapping[str, Any]
 
-VERSION = importlib.metadata.version("benchside")
-
-# Name, help, and the key in a stream's status.
-_STREAM_COUNTERS = [
-    ("rows", "Rows written to the journal.", "total_rows"),
-    ("journal_bytes", "Bytes written to the journal.", "total_bytes"),
-    ("lost_samples", "Samples of known count that a source lost or dropped.", "lost_rows"),
-    ("refused_files", "Files that a source refused.", "refusals"),
-    ("failed_segments", "Segments on which a stage failed.", "failures"),
-]
+BUILD = {"version": importlib.metadata.version("benchside"), "python": platform.python_version()}
+UNSEALED_STATES = ("finishing", "recovering", "ready")
+TROUBLED_STATES = ("waiting", "connecting", "failed")
 
 
 class StatusCollector(Collector):
     """`status` is None while the hub does not answer."""
 
-    def __init__(self, status: dict[str, Any] | None) -> None:
+    def __init__(self, status: Status | None) -> None:
         self.status = status
 
     def collect(self) -> Iterator[Metric]:
-        build = {"version": VERSION, "python": platform.python_version()}
-        yield _gauges("build_info", "The versions at work.", build, {tuple(build.values()): 1})
+        yield InfoMetricFamily("benchside_build", "The versions at work.", BUILD)
         yield _gauge("hub_up", "Whether the hub answers.", self.status is not None)
-        if self.status is not None:
-            yield from _daemon(self.status)
-            yield from _streams(self.status)
-            yield from _stages(self.status["stages"])
+        if (status := self.status) is None:
+            return
+        sources = {name: source for name, source in status["sources"].items() if source["type"]}
+        yield from _daemon(status)
+        yield from _runs(status)
+        yield from _streams(sources | status["stages"])
+        yield from _sources(sources)
+        yield from _silences(sources, status)
+        yield from _stages(status["stages"])
 
 
-def _daemon(status: dict[str, Any]) -> Iterator[Metric]:
+def _daemon(status: Status) -> Iterator[Metric]:
+    uptime_s = (status["time_ns"] - status["started_ns"]) / 1e9
+    yield _gauge("hub_uptime_seconds", "How long the hub has been counting.", uptime_s)
     yield _gauge("paused", "Whether the operator has paused.", status["state"] == "paused")
     yield _gauge("disk_free_bytes", "Free space in the recording folder.", status["free_bytes"])
-    yield _gauge("disk_room_bytes", "Of that, what recording may still use.", status["room_bytes"])
-    yield _gauge("disk_alarm", "Whether a full disk holds recording up.", bool(status["alarm"]))
+    yield _gauge("disk_room_bytes", "Free space that recording may use.", status["room_bytes"])
+    yield _gauge("disk_full", "Whether a full disk holds recording up.", bool(status["alarm"]))
+    restarts = _each(status["processes"], "restarts")
+    yield _counters("restarts", "Restarts after a process died or hung.", restarts, "process")
+
+
+def _runs(status: Status) -> Iterator[Metric]:
     yield _gauge("run_bytes", "The size of the present run.", (status["run"] or {}).get("bytes", 0))
-    yield _gauge("runs_unsealed", "Runs that have ended but have no file.", len(status["unsealed"]))
     yield CounterMetricFamily("benchside_runs_sealed", "Files written.", status["runs_sealed"])
-    restarts = CounterMetricFamily("benchside_restarts", "Deaths of a process.", labels=["process"])
-    for name, process in status["processes"].items():
-        restarts.add_metric([name], process["restarts"])
-    yield restarts
-
-
-def _streams(status: dict[str, Any]) -> Iterator[Metric]:
-    streams = status["sources"] | status["stages"]
-    for name, text, key in _STREAM_COUNTERS:
-        totals: dict[str, int] = defaultdict(int)
-        for stream, counts in streams.items():
-            if key in counts:
-                totals[stream if counts["type"] else UNDECLARED] += counts[key]
-        family = CounterMetricFamily(f"benchside_{name}", text, labels=["stream"])
-        for stream, total in totals.items():
-            family.add_metric([stream], total)
-        yield family
-    sources = {name: source for name, source in status["sources"].items() if source["type"]}
-    times = {
-        (name,): (s["last_row_ns"] or status["started_ns"]) / 1e9 for name, s in sources.items()
+    unsealed = {
+        state: [run["number"] for run in status["unsealed"] if run["state"] == state]
+        for state in UNSEALED_STATES
     }
-    text = "When a source's last row came, or else when the hub started."
-    yield _gauges("last_row_timestamp_seconds", text, ["stream"], times)
-    drivers = {(name, source["type"]): 1 for name, source in sources.items()}
-    yield _gauges("source_info", "Each source's driver.", ["stream", "driver"], drivers)
-    rates = {(name,): source["rate_hz"] for name, source in sources.items() if source["rate_hz"]}
-    yield _gauges("sample_rate_hertz", "The rate that a sampled source states.", ["stream"], rates)
+    counts = {state: len(numbers) for state, numbers in unsealed.items()}
+    yield _gauges("runs_unsealed", "Runs that have ended but have no file.", counts, "state")
+    oldest = {state: min(numbers, default=0) for state, numbers in unsealed.items()}
+    yield _gauges("oldest_unsealed_run", "The oldest such run's number, or 0.", oldest, "state")
 
 
-def _stages(stages: dict[str, Any]) -> Iterator[Metric]:
-    lags = {(name,): stage["lag_s"] for name, stage in stages.items()}
-    yield _gauges("stage_lag_seconds", "How long a stage has been behind.", ["stream"], lags)
+def _streams(streams: Status) -> Iterator[Metric]:
+    yield _counters("rows", "Rows written to the journal.", _each(streams, "total_rows"))
+    yield _counters("journal_bytes", "Bytes written to the journal.", _each(streams, "total_bytes"))
+
+
+def _sources(sources: Status) -> Iterator[Metric]:
+    drivers = InfoMetricFamily("benchside_source", "Each source's driver.", labels=["stream"])
+    for name, source in sources.items():
+        drivers.add_metric([name], {"driver": source["type"]})
+    yield drivers
+    troubled = {name: _is_troubled(source) for name, source in sources.items()}
+    yield _gauges("source_trouble", "Whether a driver lacks its device or folder.", troubled)
+    rates = {name: _expected_rate_hz(source) for name, source in sources.items()}
+    yield _gauges("sample_rate_hertz", "The rate that a source has stated, or 0.", rates)
+    yield _counters(
+        "lost_samples", "Samples stored as NaN or dropped.", _each(sources, "lost_rows")
+    )
+    yield _counters("refused_files", "Files that could not be read.", _each(sources, "refusals"))
+
+
+def _is_troubled(source: Status) -> bool:
+    """Scripts come and go, but a driver should always be there."""
+    is_absent = source["state"] == "no writer" and source["type"] != "script"
+    return is_absent or source["state"] in TROUBLED_STATES
+
+
+def _expected_rate_hz(source: Status) -> float:
+    has_ended = source["state"] in ("no writer", "finished") and not _is_troubled(source)
+    return 0 if has_ended else float(source["rate_hz"])
+
+
+def _silences(sources: Status, status: Status) -> Iterator[Metric]:
+    last_ns = _each(sources, "last_row_ns")
+    times_s = {name: time_ns / 1e9 for name, time_ns in last_ns.items()}
+    yield _gauges("last_row_timestamp_seconds", "When the last row came, or 0.", times_s)
+    # By the hub's clock alone, since that of an offline PC may be minutes from Prometheus's.
+    silences_s = {
+        name: (status["time_ns"] - (time_ns or status["started_ns"])) / 1e9
+        for name, time_ns in last_ns.items()
+    }
+    yield _gauges("silence_seconds", "Time since the last row, or the hub's start.", silences_s)
+
+
+def _stages(stages: Status) -> Iterator[Metric]:
+    yield _gauges("stage_lag_seconds", "How long a stage has been behind.", _each(stages, "lag_s"))
+    yield _counters("stage_failures", "Segments that a stage failed on.", _each(stages, "failures"))
     text = "Time in a stage's own code, for each call."
     duration = SummaryMetricFamily("benchside_stage_duration_seconds", text, labels=["stream"])
     for name, stage in stages.items():
@@ -92,12 +122,23 @@ def _stages(stages: dict[str, Any]) -> Iterator[Metric]:
     yield duration
 
 
+def _each(parts: Status, key: str) -> dict[str, float]:
+    return {name: part[key] for name, part in parts.items()}
+
+
 def _gauge(name: str, text: str, value: float) -> Metric:
     return GaugeMetricFamily(f"benchside_{name}", text, value)
 
 
-def _gauges(name: str, text: str, labels: Any, values: dict[Any, Any]) -> Metric:
-    family = GaugeMetricFamily(f"benchside_{name}", text, labels=list(labels))
-    for key, value in values.items():
-        family.add_metric(key, value)
+def _gauges(name: str, text: str, values: Mapping[str, float], label: str = "stream") -> Metric:
+    return _filled(GaugeMetricFamily(f"benchside_{name}", text, labels=[label]), values)
+
+
+def _counters(name: str, text: str, values: Mapping[str, float], label: str = "stream") -> Metric:
+    return _filled(CounterMetricFamily(f"benchside_{name}", text, labels=[label]), values)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, values: Mapping[str, float]) -> Metric:
+    for label, value in values.items():
+        family.add_metric([label], value)
     return family

@@ -16,6 +16,11 @@ from benchside.streams.outlet import BLOCK_BYTES
 _SPACING_BYTES = 32 * 2**10
 
 
+# The block last read from a stream, and its first row, by the offset of its segment. Trials are cut
+# from one large block many times over.
+_Cache = dict[int, tuple[int, Block]]
+
+
 def read_bytes(path: Path, start: int, stop: int) -> bytes:
     with path.open("rb") as file:
         file.seek(start)
@@ -31,10 +36,13 @@ class Position(NamedTuple):
 
 
 class SegmentIndex:
-    def __init__(self, path: Path, layout: Layout, start: int, first_rows: int) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, start: int, first_rows: int, cache: _Cache
+    ) -> None:
         self.path = path
         self.layout = layout
         self._start = start
+        self._cache = cache
         self.close: Close | None = None
         self.rows = 0
         self.last_time_ns = 0
@@ -56,12 +64,9 @@ class SegmentIndex:
         """Rows `start` to `stop`, a few megabytes at a time."""
         stop = self.rows if stop is None else min(stop, self.rows)
         while start < stop:
-            first = self._positions[bisect.bisect(self._positions, start, key=lambda p: p.row) - 1]
-            if first.row < self._last_read.row <= start:
-                first = self._last_read
-            block = self._read(first, stop)
-            if first.row < start or first.row + block.rows > stop:
-                block = block.take(slice(start - first.row, stop - first.row))
+            first_row, block = self._around(start, stop)
+            if first_row < start or first_row + block.rows > stop:
+                block = block.take(slice(start - first_row, stop - first_row))
             start += block.rows
             yield block
 
@@ -71,6 +76,17 @@ class SegmentIndex:
         row = self._positions[later - 1].row
         stop = self._positions[later].row if later < len(self._positions) else self.rows
         return row + sum(int(np.searchsorted(b["time"], time_ns)) for b in self.blocks(row, stop))
+
+    def _around(self, start: int, stop: int) -> tuple[int, Block]:
+        """A block that holds row `start`, and the row with which it begins."""
+        first_row, block = self._cache.get(self._start, (0, Block()))
+        if not first_row <= start < first_row + block.rows:
+            first = self._positions[bisect.bisect(self._positions, start, key=lambda p: p.row) - 1]
+            if first.row < self._last_read.row <= start:
+                first = self._last_read
+            self._cache.clear()
+            first_row, block = self._cache[self._start] = first.row, self._read(first, stop)
+        return first_row, block
 
     def _read(self, first: Position, stop_row: int) -> Block:
         last = min(
@@ -105,6 +121,7 @@ class StreamIndex:
         self.rows = 0
         self.ended = False
         self._boundaries = [0]
+        self._cache: _Cache = {}
         self._await_size = await_size
         if await_size is None and path.exists():
             self._scan(path.stat().st_size)
@@ -142,7 +159,7 @@ class StreamIndex:
             return
         match message := records.decode(record):
             case Open(layout):
-                self.segments.append(SegmentIndex(self.path, layout, start, self.size))
+                self.segments.append(SegmentIndex(self.path, layout, start, self.size, self._cache))
             case Close():
                 self.segments[-1].close = message
             case Event():

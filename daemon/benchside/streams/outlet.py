@@ -72,7 +72,7 @@ class Outlet(ABC):
         for start in range(0, block.rows, step):
             part = block if step >= block.rows else block.take(slice(start, start + step))
             self._write(part, remember)
-        self.rows += block.rows
+            self.rows += part.rows
         if self.source:
             self.last_time_ns = int(block["time"][-1])
 

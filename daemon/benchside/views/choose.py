@@ -56,9 +56,9 @@ def _panels(run: RunData, stream: str, index: int, selection: Selection) -> list
         return images.view(run, stream, selection)
     if points.are_points(layout):
         return points.view(run, stream, index, selection)
-    if traces.are_events(layout) or not traces.channels(layout):
+    if traces.are_events(layout):
         return tables.view(run, stream, index)
-    return traces.view(run, stream, index)
+    return traces.view(run, stream, index) or tables.view(run, stream, index)
 
 
 def _is_shown_with_source(run: RunData, stream: str, layout: Layout) -> bool:
@@ -92,7 +92,7 @@ def _notes(run: RunData, stream: str, index: int, part: Part) -> list[Panel]:
     )
     failed = part.close is not None and part.close.status == Status.FAILED
     return [
-        Note(title=stream, caption=text, level="error" if failed else "warning", wide=True)
+        Note(title=stream, caption=text, level="error" if failed else "warning", size="wide")
         for text in remarks(part)
         if text and text not in told
     ]

@@ -24,11 +24,9 @@ class Cells:
         if not span:
             return cls(first, lone_step, np.zeros(len(values), int))
         # The median by length passes over a stage's jitter. The largest gap may part two patches.
-        if len(gaps) > 2 and gaps[-2] > gaps[-1] / MOST_CELLS * 20:
-            gaps = gaps[:-1]
-        lengths = np.cumsum(gaps)
-        step = float(gaps[np.searchsorted(lengths, lengths[-1] / 2)])
-        step = span / min(max(1, round(span / step)), MOST_CELLS)
+        lengths = np.cumsum(gaps[:-1] if gaps[-1] < 0.95 * span else gaps)
+        rough = gaps[np.searchsorted(lengths, lengths[-1] / 2)]
+        step = span / min(float(np.rint(gaps / rough).sum()), MOST_CELLS)
         return cls(first, step, np.rint((values - first) / step).astype(int))
 
     @property

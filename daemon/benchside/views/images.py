@@ -118,7 +118,7 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
     paging = [Choice("page", "Show", {"": "the latest"} | pages, selection.get("page", ""))] * (
         count > PAGE
     )
-    gallery = Gallery(title=f"{stream}: {count:,} images", wide=True, items=items, choices=paging)
+    gallery = Gallery(title=f"{stream}: {count:,} images", size="wide", items=items, choices=paging)
     panels = _one(run, stream, shot(picked))
     # A camera whose size keeps changing makes many segments, and each would keep its pictures.
     shown = {bisect.bisect(ends, number) for number in (*numbers, picked)}
@@ -154,6 +154,7 @@ def _one(run: RunData, stream: str, shot: _Shot) -> list[Panel]:
             else None,
             pixels=shot.picture(),
             is_photo=True,
+            size="large",
             **frame,
         )
     ]

@@ -53,7 +53,9 @@ class Panel:
     title: str
     caption: str = ""
     provisional: bool = False
-    wide: bool = False
+    size: Literal["usual", "double", "large", "wide"] = "usual"
+    """Two columns; two columns and two rows; the whole width."""
+
     choices: list[Choice] = field(default_factory=list)
     decision: Decision | None = None
 

@@ -14,7 +14,10 @@ from benchside.views.panels import (
     chosen_pair,
     label,
 )
-from benchside.views.parts import SMALL_ROW_VALUES, Part, RunData
+from benchside.views.parts import Part, RunData
+
+MOST_CHANNELS = 16
+"""A longer row is a curve, even if it has no axis."""
 
 
 def are_points(layout: Layout) -> bool:
@@ -29,7 +32,7 @@ def has_spectra(layout: Layout) -> bool:
     if column is None or len(column.shape) != 1:
         return False
     axis = layout.constants.get(column.axes[0]) if column.axes else None
-    return axis.value.dtype != object if axis else column.shape[0] > SMALL_ROW_VALUES
+    return axis.value.dtype != object if axis else column.shape[0] > MOST_CHANNELS
 
 
 def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Panel]:
@@ -49,7 +52,7 @@ def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Pa
     row = int(finished[-1]) if len(finished) else 0
     if (at := chosen_pair(selection, "point")) and len(rows):
         row = int(rows[np.hypot(x[rows] - at[0], (y[rows] - at[1]) * bool(y_label)).argmin()])
-    where = ", ".join(f"{name} = {v[row]:.6g}" for name, v in ((x_label, x), (y_label, y)) if name)
+    where = ", ".join(_position(name, v[row]) for name, v in ((x_label, x), (y_label, y)) if name)
 
     panels: list[Panel] = []
     last = next(reversed(spectra.values()), None)
@@ -62,6 +65,7 @@ def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Pa
         shades[: len(painted.colours)] = painted.colours
         waiting = [("not analyzed yet", colours.FAINT)] * (len(painted.colours) < source.rows)
         pixels, extent = grid.paint(x[rows], y[rows], shades[rows])
+        is_strip = not y_label or (extent[1] - extent[0]) > 6 * (extent[3] - extent[2])
         menu = Choice("colour", "Colour by", {key: name for key, name, _ in options}, key)
         unmeasured = f", and {source.rows - len(rows):,} not measured" * (len(rows) < source.rows)
         panels.append(
@@ -69,7 +73,7 @@ def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Pa
                 title=str(source.layout.attributes.get("file", stream)),
                 caption=f"{len(rows):,} points{' so far' * (source.close is None)}{unmeasured}.",
                 provisional=painted.provisional,
-                wide=not y_label or (extent[1] - extent[0]) > 4 * (extent[3] - extent[2]),
+                size="wide" if is_strip else "large",
                 choices=[menu, *painted.choices],
                 pixels=pixels,
                 extent=extent,
@@ -106,6 +110,11 @@ def spectrum(part: Part, row: int, title: str) -> Lines:
         y_label=label(name, part.layout.fields[name].unit),
         series=[Series("", values[name][0], colours.colour(0))],
     )
+
+
+def _position(axis_label: str, value: float) -> str:
+    name, _, unit = axis_label.partition(" (")
+    return f"{name} = {value:.6g} {unit.rstrip(')')}".rstrip()
 
 
 def _coordinates(source: Part) -> tuple[Array, Array, str, str]:

@@ -16,7 +16,6 @@ WINDOW_S = 10
 FEWEST_ROWS = 200
 MOST_ROWS = 50_000
 POINTS = 2400
-MOST_CHANNELS = 16
 MOST_PLOTS = 4
 MOST_MARKERS = 60
 
@@ -39,8 +38,11 @@ def channels(layout: Layout) -> list[str]:
 def view(run: RunData, stream: str, index: int) -> list[Panel]:
     part = run.parts(stream)[index]
     layout, panels = part.layout, list[Panel]()
-    names = [n for n in channels(layout) if math.prod(layout.fields[n].shape) <= MOST_CHANNELS]
-    if layout.signal not in names and points.has_spectra(layout):
+    names = [
+        n for n in channels(layout) if math.prod(layout.fields[n].shape) <= points.MOST_CHANNELS
+    ]
+    if points.has_spectra(layout):
+        names = [name for name in names if name != layout.signal]
         panels.append(points.spectrum(part, part.rows - 1, f"{stream}: the latest"))
     if not names:
         return panels
@@ -71,7 +73,7 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
         panels.append(
             Lines(
                 title=f"{stream}: {', '.join(map(label, group))}",
-                wide=True,
+                size="wide",
                 short=number > 0,
                 x=x,
                 x_label=x_label,
@@ -133,5 +135,7 @@ def _markers(run: RunData, stream: str) -> list[tuple[int, str]]:
         for part in run.parts(name):
             if are_events(part.layout):
                 rows = part.tail(1000)
-                found += zip(rows["time"].tolist(), rows["label"], strict=True)
+                found += zip(
+                    rows["time"].tolist(), [text or name for text in rows["label"]], strict=True
+                )
     return found

@@ -56,7 +56,8 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
     recent = rows.take(slice(-MOST_TRIALS, None))
     panels = [_count(run, stream, rows), _overlay(stream, layout, recent, shades, picked)]
     panels.append(_list(run, stream, layout, recent, picked))
-    if {"amplitude", "peak_velocity"} <= layout.fields.keys() and accepted.any():
+    # Responses that were each scaled to the step all have one amplitude, and make no sequence.
+    if "peak_velocity" in rows and len(set(np.abs(rows["amplitude"][accepted]).round(2))) > 1:
         panels.append(_main_sequence(stream, layout, rows.take(accepted), shades))
     return panels
 
@@ -65,15 +66,15 @@ def _count(run: RunData, stream: str, rows: Block) -> Panel:
     settings = (run.plan.stages[name].settings for name in run.plan.descendants(stream))
     needed = next((s["min_trials"] for s in settings if "min_trials" in s), None)
     clean = Counter(rows["kind"][rows["accepted"]]) or Counter({"": 0})
-    goal = f" of {needed}" if needed else ""
+    goal = f" ({needed} needed for components)" if needed else ""
     why = Counter(rows["reason"][~rows["accepted"]]).most_common()
     rejected = f" Rejected: {', '.join(f'{reason} {n}' for reason, n in why)}." if why else ""
     return Note(
-        title=f"{stream}: accepted, of those needed" if needed else f"{stream}: accepted",
-        headline=" · ".join(f"{kind} {n}{goal}".strip() for kind, n in sorted(clean.items())),
+        title=f"{stream}: clean so far{goal}" if run.live else f"{stream}: clean",
+        headline=" · ".join(f"{n} {kind}".strip() for kind, n in sorted(clean.items())),
         caption=f"{rows.rows} trials in all.{rejected}",
-        share=min(1, min(clean.values()) / needed) if needed else None,
-        wide=True,
+        share=min(1, min(clean.values()) / needed) if needed and run.live else None,
+        size="wide",
     )
 
 
@@ -138,7 +139,7 @@ def _list(run: RunData, stream: str, layout: Layout, rows: Block, picked: int) -
             )
         )
     headings = ["#", "condition", "verdict", *(label(n, c.unit) for n, c in measures.items())]
-    return Table(title=f"{stream}: each one", headings=headings, items=items)
+    return Table(title=f"{stream}: each one", size="double", headings=headings, items=items)
 
 
 def _main_sequence(stream: str, layout: Layout, rows: Block, shades: dict[str, str]) -> Panel:

@@ -50,13 +50,13 @@ def command(inputs: tuple[Path, ...], out: Path, config: Path | None, model: Pat
             if plan is None:
                 name = files.template()
                 plan = make_plan(templates.tables(name), Path.cwd(), templates.text(name))
-            plan = _with_model(plan, model)
-            reports = analysis.analyze_files(plan, files.by_source(plan.sources), out, progress)
+            by_source, plan = files.by_source(plan.sources), _with_model(files.within(plan), model)
+            reports = analysis.analyze_files(plan, by_source, out, progress)
 
     with open_run(out) as run:
-        print_streams(run)
+        said = print_streams(run)
         for stage, report in reports.items():
-            if report:
+            if report and report not in said:
                 print_line(f"{stage}: {report}")
         events = [e for s, e in run.events if s in plan.stages or not all(are_runs)]
         for event in events:

@@ -1,58 +1,59 @@
+import contextlib
 import json
-from datetime import datetime
+import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from benchside.cli.options import config_option, running_daemon
 
-RECENT_EVENTS = 8
+if TYPE_CHECKING:
+    from benchside.client import Lab
 
 
 @click.command()
 @config_option
+@click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything, for programs.")
-def command(config: Path, as_json: bool) -> None:
+def command(config: Path, watch: bool, as_json: bool) -> None:
     """Show what the daemon is doing."""
     with running_daemon(config) as lab:
-        status = lab.status()
+        lab.connection.patience_s = 2
+        if watch:
+            with contextlib.suppress(KeyboardInterrupt):
+                _watch(lab, as_json)
+        else:
+            _print(lab.status(), as_json, indent=2)
+
+
+def _print(status: dict[str, Any], as_json: bool, indent: int | None) -> None:
     if as_json:
-        click.echo(json.dumps(status, indent=2))
+        click.echo(json.dumps(status, indent=indent))
     else:
-        _print(status)
+        from benchside.cli.status_text import describe
+        from benchside.cli.terminal import show
+
+        show(describe(status))
 
 
-def _print(status: dict[str, Any]) -> None:
-    from benchside.cli.terminal import print_events, print_line, print_table
+def _watch(lab: "Lab", as_json: bool) -> None:
+    """Redraws a terminal. Into a pipe it prints one status after another, a line each for JSON."""
+    from rich.live import Live
 
-    free = f"{status['free_bytes'] / 1e9:,.1f} GB free"
-    print_line(f"{status['state'].capitalize()}, to {status['folder']} ({free})")
-    if status["alarm"]:
-        print_line(f"ALARM: {status['alarm']}")
-    if run := status["run"]:
-        since = datetime.fromtimestamp(run["started_ns"] / 1e9)
-        about = [run["name"] or "unnamed", *(f"{k}: {v}" for k, v in run["metadata"].items())]
-        print_line(f"Run: {', '.join(about)}; since {since:%H:%M:%S}; {run['bytes'] / 1e6:,.1f} MB")
-    if status["unsealed"]:
-        print_line(f"Earlier runs still being finished: {len(status['unsealed'])}")
-    if status["last_file"]:
-        print_line(f"Last file: {status['last_file']}")
-    if streams := status["sources"] | status["stages"]:
-        print_line()
-        print_table(
-            ["Stream", "Type", "State", "Rows in run", "Rows/s", ""],
-            (
-                [name, s["type"], s["state"], _rows(s), f"{s['rows_per_s']:,.0f}", s["detail"]]
-                for name, s in streams.items()
-            ),
-        )
-    if status["events"]:
-        print_line()
-        print_events(status["events"][-RECENT_EVENTS:])
+    from benchside.cli.status_text import describe
+    from benchside.cli.terminal import console
+    from benchside.client import NoDaemon
 
-
-def _rows(stream: dict[str, Any]) -> str:
-    return (
-        f"{stream['draft_rows']:,} (draft)" if stream.get("draft_rows") else f"{stream['rows']:,}"
-    )
+    redraws = console.is_terminal and not as_json
+    with Live(console=console, auto_refresh=False) if redraws else contextlib.nullcontext() as live:
+        while True:
+            try:
+                status = lab.status()
+            except NoDaemon as error:
+                status = {"error": str(error)}
+            if live:
+                live.update(describe(status), refresh=True)
+            else:
+                _print(status, as_json, indent=None)
+            time.sleep(1)

@@ -48,6 +48,11 @@ class Instrument {
   }
 
   async showView(view) {
+    // Pictures are decoded first, so that one never stands under another's label.
+    for (const panel of view.panels.filter(({ pixels }) => pixels)) {
+      panel.image = element("img", { src: panel.pixels });
+      await panel.image.decode().catch(() => {});
+    }
     // What was picked in one run's data means nothing in the next's.
     if (this.run && view.run > this.run) {
       for (const key of ["point", "segment", "trial", "image", "page"]) delete this.selection[key];
@@ -65,7 +70,7 @@ class Instrument {
     stream.cards.forEach(({ node }, i) => {
       if (stream.node.children[i] !== node) stream.node.insertBefore(node, stream.node.children[i] ?? null);
     });
-    await Promise.all(stream.cards.map((card, i) => card.show(view.panels[i], view.run)));
+    stream.cards.forEach((card, i) => card.show(view.panels[i], view.run));
   }
 
   redraw() {

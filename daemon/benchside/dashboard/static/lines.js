@@ -66,7 +66,11 @@ export class Lines {
       },
       axes: [
         axis(panel.x_label, 1.6, { space: 5 * rem(), ...(counted && { incrs: [1, 2, 5, 10, 20, 50] }) }),
-        axis(panel.y_label, 3.9, { space: 2.2 * rem(), values: (_, ticks) => ticks.map((tick) => this.tick(tick)) }),
+        axis(panel.y_label, 4.2, {
+          space: 2.2 * rem(),
+          values: (_, ticks) => labels(ticks),
+          ...(panel.log_y && { splits: decades, filter: (_, ticks) => ticks }),
+        }),
       ],
       series: [{}, ...panel.series.map(look), ...banded.flatMap(() => [{ width: 0, points: { show: false } }, { width: 0, points: { show: false } }])],
       bands: banded.map((series, i) => ({ series: [first + 2 * i + 1, first + 2 * i], fill: `${series.colour}40` })),
@@ -82,12 +86,6 @@ export class Lines {
     const hasDots = this.panel.series.some((series) => series.style.startsWith("dot"));
     const margin = low === high ? 1 : hasDots ? 0.05 * (high - low) : 0;
     return [low - margin, high + margin];
-  }
-
-  tick(value) {
-    if (value === null) return "";
-    const size = Math.abs(value);
-    return size >= 1e6 || (size && size < 1e-3) ? Number(value.toPrecision(4)).toExponential() : number(value, 6);
   }
 
   annotate(chart) {
@@ -133,6 +131,18 @@ export class Lines {
     this.resizes.disconnect();
     this.chart?.destroy();
   }
+}
+
+function labels(ticks) {
+  const extreme = ticks.some((tick) => Math.abs(tick) >= 1e5 || (Math.abs(tick) > 1e-15 && Math.abs(tick) < 1e-3));
+  return ticks.map((tick) => (extreme && tick ? Number(tick.toPrecision(5)).toExponential().replace("+", "") : number(tick, 6)));
+}
+
+function decades(_chart, _axis, low, high) {
+  const [first, last] = [Math.ceil(Math.log10(low)), Math.floor(Math.log10(high))];
+  if (last <= first) return [low, high];
+  const step = Math.ceil((last - first) / 6);
+  return Array.from({ length: Math.floor((last - first) / step) + 1 }, (_, i) => 10 ** (first + i * step));
 }
 
 function look(series) {

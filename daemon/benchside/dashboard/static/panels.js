@@ -94,16 +94,16 @@ export class Card {
     this.node = element("article", {}, heading, ...this.body.nodes, this.caption, this.decision);
   }
 
-  async show(panel, run) {
-    const { wide, provisional } = panel;
-    this.node.className = `panel ${panel.kind.toLowerCase()}-panel ${panel.level ?? ""} ${classes({ wide, provisional })}`;
+  show(panel, run) {
+    const { size, provisional } = panel;
+    this.node.className = `panel ${panel.kind.toLowerCase()}-panel ${panel.level ?? ""} ${size} ${classes({ provisional })}`;
     this.title.textContent = panel.title;
     this.caption.textContent = panel.caption;
     this.badge.hidden = !provisional;
     this.decision.hidden = !panel.decision;
     fill(this.choices, panel.choices, () => panel.choices.map((choice) => this.menu(choice)));
     fill(this.decision, [panel.decision, run], () => (panel.decision ? [decisionButtons(panel.decision, run)] : []));
-    await this.body.show(panel, run);
+    this.body.show(panel, run);
   }
 
   menu({ key, label, options, value }) {

@@ -27,15 +27,10 @@ export class Raster {
     };
   }
 
-  async show(panel) {
-    if (panel.pixels !== this.image?.src) {
-      const image = element("img", { src: panel.pixels });
-      await image.decode().catch(() => {});
-      this.image = image;
-    }
-    this.panel = panel;
+  show(panel) {
+    [this.panel, this.image] = [panel, panel.image];
     this.canvas.className = panel.click_sets ? "clickable" : "";
-    this.plot.classList.toggle("short", !panel.y_label || panel.wide);
+    this.plot.classList.toggle("short", panel.size === "wide");
     fill(this.legend, [panel.legend, panel.scale], () => {
       const keys = panel.legend.map(([name, colour]) => element("span", {}, swatch(colour), name));
       if (!panel.scale) return keys;

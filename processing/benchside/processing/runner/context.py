@@ -86,12 +86,17 @@ class RunContext:
     def report(self, message: str) -> None:
         if self.out and message != self.out.detail:
             self.out.report("working", message)
-            log.info("%s: %s", self.name, message)
+            if self._warned(message) not in self.out.ledger:
+                log.info("%s: %s", self.name, message)
 
     def warn(self, kind: str, message: str) -> None:
-        key = f"{self.index} {message}"  # Remembered, so that a replay does not repeat it.
+        key = self._warned(message)
         if self.out and not self.drafting and key not in self.out.ledger:
             self.out.event("warning", kind, message, remember={key: True})
+
+    def _warned(self, message: str) -> str:
+        """The ledger's key for a warning, which keeps a replay from repeating it."""
+        return f"{self.index} {message}"
 
     def _feed(self, stream: str) -> Feed:
         if stream not in (*self.upstream, *self.host.stages[self.name].settings.reads()):

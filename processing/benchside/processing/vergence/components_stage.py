@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from benchside.processing.signals.arrays import bridge
 from benchside.processing.stage import Fit, FitSettings, NoResult
 from benchside.processing.vergence.components import DualModeComponents, Method
 from benchside.processing.vergence.ensemble import SHAPES
 from benchside.processing.vergence.measures import main_sequence, outliers
 from benchside.streams import TEXT, Array, Block, Column, Constant, Layout, Segment
+from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
 
 CURVES = {
     "transient": "The preprogrammed component",
@@ -54,6 +56,9 @@ class VergenceComponentsSettings(FitSettings):
             )
         return self
 
+    def reads(self) -> tuple[str, ...]:
+        return (DECISIONS,)
+
 
 class VergenceComponents(Fit[VergenceComponentsSettings]):
     """One row for each condition that has enough clean trials."""
@@ -68,14 +73,14 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
         self.blocks.append(block)
 
     def result(self) -> Segment:
-        trials = Block.concatenate(self.blocks)
+        trials = self._overruled(Block.concatenate(self.blocks))
         usable = trials["accepted"] & np.isfinite(trials["vergence"]).all(axis=1)
         rows, too_few = [], {}
         for condition in sorted(set(trials["condition"][usable])):
             accepted = trials.take(usable & (trials["condition"] == condition))
             # The first trials had none before them to be compared with.
             outlines = accepted["vergence"][:, ::4]
-            clean = accepted.take(~outliers(outlines, outlines))
+            clean = accepted.take(accepted["by_operator"] | ~outliers(outlines, outlines))
             if clean.rows >= self.settings.min_trials:
                 rows.append(self._row(clean) | {"outliers": accepted.rows - clean.rows})
             else:
@@ -93,6 +98,24 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
             raise NoResult(message)
         layout = self._layout().with_attributes(method=self.settings.method, too_few=too_few)
         return Segment(layout, Block({name: [row[name] for row in rows] for name in layout.fields}))
+
+    def _overruled(self, trials: Block) -> Block:
+        """The trials with the operator's last word in place of the verdict, where there is one."""
+        decisions = self.context.everything(DECISIONS)
+        verdicts = decided(decisions, self.context.upstream[0], trials["time"])
+        kept, dropped = verdicts == ACCEPT, verdicts == REJECT
+        vergence = trials["vergence"].copy()
+        for row in np.flatnonzero(kept & np.isfinite(vergence).any(axis=1)):
+            vergence[row] = bridge(vergence[row])
+        # A trial that showed no response has no direction of its own.
+        ways = np.where(vergence[:, -1] < 0, "divergence", "convergence")
+        return trials.replace(
+            vergence=vergence,
+            condition=np.where(trials["condition"] == "", ways, trials["condition"]),
+            accepted=(trials["accepted"] | kept) & ~dropped,
+            reason=np.where(dropped, "by the operator", trials["reason"]),
+            by_operator=kept,
+        )
 
     def _row(self, clean: Block) -> dict[str, Any]:
         """A new trial changes one condition at most, so the others are not fitted again."""
