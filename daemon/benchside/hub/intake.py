@@ -112,7 +112,7 @@ class Intake:
             )
             tally.last_row_ns = self.runs.clock.now_ns()
         elif isinstance(message, Event):
-            tally.refusals += message.kind == "refused"
+            tally.count(message)
             self.runs.announce(stream, message)
         elif isinstance(message, Close):
             self._closed(stream, message)

@@ -52,6 +52,7 @@ def _stream(hub: "Hub", name: str) -> tuple[Tally, dict[str, Any]]:
         "total_bytes": tally.bytes,
         "rows_per_s": tally.rows_per_s,
         "last_row_ns": tally.last_row_ns,
+        "warnings": dict(tally.warnings),
         "last_error": next(errors, ""),
     }
 
@@ -67,7 +68,7 @@ def _source(hub: "Hub", name: str) -> dict[str, Any]:
         **counts,
         "rate_hz": tally.rate_hz,
         "lost_rows": tally.lost_rows,
-        "refusals": tally.refusals,
+        "refusals": tally.warnings["refused"],
     }
 
 

@@ -1,13 +1,15 @@
 """What the hub counts for each stream, since its own start, for `status` and the metrics."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from benchside.journal import records
-from benchside.streams import Close, Layout
+from benchside.streams import Close, Event, Layout
 
 AVERAGING_S = 60
+MOST_KINDS = 20
 
 
 @dataclass
@@ -15,8 +17,8 @@ class Tally:
     rows: int = 0
     bytes: int = 0
     lost_rows: int = 0
-    refusals: int = 0
     failures: int = 0
+    warnings: Counter[str] = field(default_factory=Counter)  # And errors, by their kind.
     last_row_ns: int = 0  # When it arrived.
     rate_hz: float = 0.0  # As its last segment stated it.
     rows_per_s: float = 0.0
@@ -29,6 +31,11 @@ class Tally:
     _rows_before: int = 0
     _bytes_before: int = 0
     _age_s: float = 0.0
+
+    def count(self, event: Event) -> None:
+        if event.level != "info":
+            is_known = event.kind in self.warnings or len(self.warnings) < MOST_KINDS
+            self.warnings[event.kind if is_known else "other"] += 1
 
     def tick(self, elapsed_s: float) -> None:
         self._age_s += elapsed_s
