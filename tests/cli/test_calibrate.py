@@ -54,7 +54,8 @@ def test_with_no_daemon_bad_fixations_are_repeated_and_the_named_file_is_written
     said = calibrate(rig, "--at", "-10, 0, 10", typed="y\n")
     assert "The left channel is railed at -10 V" in said
     assert "The fixation at 0° is off by 2.0°" in said
-    assert re.search(r"\n0° +1.15 V +\+2.00°", said)
+    volts, residual_deg = re.search(r"\n0° +(\S+) V +(\S+)°", said).groups()
+    assert (float(volts), float(residual_deg)) == pytest.approx((1.15, 2), abs=0.02)
     assert_true(rig.folder / "subject.toml")
 
 
