@@ -1,0 +1,178 @@
+"""All that a run flagged, and its log."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from benchside.report.document import counted, part_of, table
+from benchside.report.runs import Run
+from benchside.streams import TEXT, Array, Block, Status
+from benchside.streams.operator import DECISIONS, MARKS, decided
+from benchside.views import Part, images, points, trials
+from benchside.views.panels import Note, Panel, Table
+
+MOST_ROWS = 500
+MOST_REASONS = 4
+PLANNED_ENDS = (Status.COMPLETE, Status.CONTINUED, Status.STOPPED, Status.PAUSED, Status.SKIPPED)
+
+Rows = Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """One kind of thing that was flagged: a sentence for the summary, and each instance."""
+
+    table: Table
+    sentence: str
+    level: Literal["info", "warning", "error"] = "warning"
+
+
+def of(run: Run, most: int) -> list[Flag]:
+    rows = (flag for stream in run.file for flag in _rows(run, stream, most))
+    return [*_segments(run, most), *_events(run, most), *rows, *_decisions(run, most)]
+
+
+def summary(flags: Sequence[Flag]) -> list[Panel]:
+    notes: list[Panel] = [
+        Note(title=f"{flag.table.title}:", caption=flag.sentence, level=flag.level)
+        for flag in sorted(flags, key=lambda flag: ("error", "warning", "info").index(flag.level))
+    ]
+    return notes or [Note(title="Nothing was flagged.")]
+
+
+def log(run: Run, most: int) -> list[Panel]:
+    marks = run.data.table(MARKS)
+    marked = [[run.clock(marks["time"][i]), marks["label"][i]] for i in range(marks.rows)]
+    told = [[run.clock(e.time_ns), s, e.message] for s, e in run.file.events if e.level == "info"]
+    found = (("Marks", ["time", "label"], marked), ("Events", ["time", "stream", "message"], told))
+    return [_listed(title, headings, rows, most) for title, headings, rows in found if rows]
+
+
+def _listed(title: str, headings: Sequence[str], rows: Rows, most: int) -> Table:
+    return table(title, headings, rows[:most], part_of(min(most, len(rows)), len(rows)))
+
+
+def _tally(texts: Counter[str]) -> str:
+    common = [f"{text.rstrip('.')} ({count:,})" for text, count in texts.most_common(MOST_REASONS)]
+    return "; ".join(common + ["and others"] * (len(texts) > MOST_REASONS)) + "."
+
+
+def _segments(run: Run, most: int) -> Iterator[Flag]:
+    """A stage inherits its input's status and note, so those are told once."""
+    ends: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    notes: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    for stream in (name for name in run.file if name not in (MARKS, DECISIONS)):
+        root = run.plan.root(stream)
+        for index, part in enumerate(run.parts(stream)):
+            is_own = "segments" not in part.layout.attributes and index < len(run.parts(root))
+            name = run.segment_name(root, index) if is_own else "the whole run"
+            if part.close and part.close.reason:
+                ends[name, part.close.status, part.close.reason].append(stream)
+            if note := part.layout.attributes.get("note"):
+                notes[name, str(note)].append(stream)
+    if ends:
+        rows = [[", ".join(streams), *key] for key, streams in ends.items()]
+        statuses = {status for _, status, _ in ends}
+        listed = _listed("Not complete", ["streams", "input", "status", "reason"], rows, most)
+        sentence = _tally(Counter(f"{status}: {reason}" for _, status, reason in ends))
+        usual = statuses <= {Status.CONTINUED, Status.STOPPED}
+        level: Literal["warning", "error"] = "warning" if statuses <= {*PLANNED_ENDS} else "error"
+        yield Flag(listed, sentence, "info" if usual else level)
+    if notes:
+        rows = [[streams[0], *key] for key, streams in notes.items()]
+        listed = _listed("Notes on results", ["stream", "input", "note"], rows, most)
+        yield Flag(listed, _tally(Counter(str(note) for _, note in notes)))
+
+
+def _events(run: Run, most: int) -> Iterator[Flag]:
+    events = [(stream, event) for stream, event in run.file.events if event.level != "info"]
+    for title, is_refusal in (("Refused files", True), ("Warnings and errors", False)):
+        if found := [(s, e) for s, e in events if (e.kind == "refused") == is_refusal]:
+            rows = [[run.clock(e.time_ns), s, e.level, e.message] for s, e in found]
+            listed = _listed(title, ["time", "stream", "level", "message"], rows, most)
+            sentence = f"{len(found):,}. " * (len(found) > 1) + "The first: " * (len(found) > 1)
+            serious = any(event.level == "error" for _, event in found)
+            yield Flag(listed, sentence + found[0][1].message, "error" if serious else "warning")
+
+
+def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
+    """Any stream flags a row by giving it a `reason`."""
+    parts, decisions = run.parts(stream), run.data.table(DECISIONS)
+    stage = run.plan.stages.get(stream)
+    inputs = run.parts(stage.input) if stage else []
+    reasons, rows, before = Counter[str](), list[list[object]](), 0
+    for index, part in enumerate(parts):
+        own = _reasons(part)
+        inherited = _reasons(inputs[index]) if index < len(inputs) else own[:0]
+        if len(inherited) == len(own):
+            own = np.where(own == inherited, "", own)
+        flagged = np.flatnonzero(own != "")
+        reasons.update(own[flagged])
+        for row in flagged[: most - len(rows)]:
+            one = part.table().take(slice(row, row + 1))
+            detail = one["detail"][0] if "detail" in one else ""
+            about = stream if trials.are_trials(part.layout) else run.plan.root(stream)
+            word = decided(decisions, about, one["time"])[0] if "time" in one else ""
+            rows.append([_name(run, stream, index, row, before), own[row], detail, word])
+        before += part.rows
+    if reasons:
+        title = f"{_what(run, stream, next(p for p in parts if p.rows))} ({stream})"
+        listed = table(title, ["which", "reason", "detail", "operator's decision"], rows)
+        listed.caption = part_of(len(rows), reasons.total())
+        yield Flag(listed, f"{reasons.total():,} of {before:,}. {_tally(reasons)}")
+
+
+def _reasons(part: Part) -> Array:
+    column = part.layout.fields.get("reason")
+    return part.table()["reason"] if column and column.dtype == TEXT else np.array([], object)
+
+
+def _what(run: Run, stream: str, part: Part) -> str:
+    if trials.are_trials(part.layout):
+        return "Rejected trials"
+    if trials.are_components(part.layout):
+        return "Unresolved components"
+    if "masked" in part.layout.fields and points.has_spectra(part.layout):
+        return "Masked spectra"
+    is_camera = any(images.are_images(p.layout) for p in run.parts(run.plan.root(stream)))
+    return "Flagged images" if is_camera else "Flagged rows"
+
+
+def _name(run: Run, stream: str, index: int, row: int, before: int) -> str:
+    """What a reader knows a row by. `before` counts the rows of the earlier segments."""
+    part = run.parts(stream)[index]
+    fields, values = part.layout.fields, part.table()
+    if trials.are_trials(part.layout):
+        return f"trial {before + row + 1}"
+    for name in ("file", "condition"):
+        if name in values:
+            return str(values[name][row])
+    if part.layout.continuous:
+        return f"row {before + row + 1}"
+    place = (f"{n} = {values[n][row]:.6g} {fields[n].unit}".strip() for n in "xy" if n in values)
+    return ", ".join([run.segment_name(stream, index), f"point {row + 1}", *place])
+
+
+def _decisions(run: Run, most: int) -> Iterator[Flag]:
+    made: Block = run.data.table(DECISIONS)
+    if not made.rows:
+        return
+    names: dict[tuple[str, int], str] = {}
+    for stream in set(made["stream"]) & set(run.file):
+        before = 0
+        for index, part in enumerate(run.parts(stream)):
+            times = part.table().get("time", np.array([]))
+            for row in np.flatnonzero(np.isin(times, made["row_time"])):
+                names[stream, int(times[row])] = _name(run, stream, index, int(row), before)
+            before += part.rows
+    rows = [
+        [run.clock(time), stream, names.get((stream, at), "not in this run"), word or "taken back"]
+        for time, stream, at, word in zip(
+            *(made[name].tolist() for name in ("time", "stream", "row_time", "value")), strict=True
+        )
+    ]
+    listed = _listed("Operator's decisions", ["time", "stream", "which", "decision"], rows, most)
+    yield Flag(listed, f"{counted(made.rows, 'decision')}. The last on each row prevails.", "info")

@@ -1,0 +1,137 @@
+"""Images: how they were labelled, a gallery, and examples with Rathore's three clusters."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from benchside.report.document import Montage, Section, Shares, part_of, spread, table
+from benchside.report.runs import Run
+from benchside.report.shots import Shot, shots
+from benchside.streams.operator import DECISIONS
+from benchside.views import colours, images, view
+from benchside.views.panels import Gallery, Item, Note, Panel, Raster
+
+MOST_THUMBNAILS = 98
+MOST_EXAMPLES = 4
+THUMBNAIL_SIDE = 220
+STAGE_TYPES = {"image_features", "stain_clusters"}
+DOUBTFUL, UNLABELLED = "flagged, so not counted", "no label"
+NOTICE = Note(
+    title="For research, not diagnosis.",
+    caption="A model's labels hold only for images like those that it was trained on.",
+    level="warning",
+)
+
+
+def is_histology(run: Run, source: str) -> bool:
+    return any(run.plan.stages[name].type in STAGE_TYPES for name in run.plan.descendants(source))
+
+
+def sections(run: Run, source: str, most: int) -> list[Section]:
+    found = shots(run, source, run.data.table(DECISIONS))
+    first = Section(source, [NOTICE] * is_histology(run, source))
+    if not found:
+        return [first]
+    first.panels += [*counts([(source, found)]), _gallery(run, source, found, most)]
+    by_label: dict[str, Shot] = {}
+    for shot in sorted(found, key=lambda shot: bool(shot.flags)):
+        by_label.setdefault(shot.label, shot)
+    examples = [
+        Section(f"Example: {shot.file}", _example(run, source, shot), level=2)
+        for shot in list(by_label.values())[:MOST_EXAMPLES]
+    ]
+    return [first, *examples]
+
+
+def counts(streams: Sequence[tuple[str, list[Shot]]]) -> list[Panel]:
+    """A bar and a row for each stream. A label that is in doubt is not counted as that label."""
+    rows = [(name, Counter(map(_category, found))) for name, found in streams]
+    present = {category for _, tally in rows for category in tally}
+    labels = sorted(present - {DOUBTFUL, UNLABELLED})
+    shades = {name: colours.colour(i) for i, name in enumerate(labels)}
+    shades |= {n: c for n, c in ((DOUBTFUL, colours.GREY), (UNLABELLED, "#dde1e7")) if n in present}
+    cells = (
+        [
+            name,
+            f"{len(found):,}",
+            *(f"{tally[category]:,}" for category in shades),
+            *(sum(flag in shot.flags for shot in found) or "" for flag in images.FLAGS),
+            sum(bool(shot.decision) for shot in found) or "",
+        ]
+        for (name, found), (_, tally) in zip(streams, rows, strict=True)
+    )
+    headings = ["", "images", *shades, *images.FLAGS, "decided by the operator"]
+    caption = "The operator's label prevails over the model's."
+    bars = [Shares(title="Labels", caption=caption, rows=rows, colours=shades)] * bool(labels)
+    return [*bars, table("Counts", headings, cells)]
+
+
+def _category(shot: Shot) -> str:
+    return DOUBTFUL if shot.flags and not shot.decision else shot.label or UNLABELLED
+
+
+def _view(run: Run, source: str, shot: Shot) -> list[Panel]:
+    panels = view(run.data, source, {"image": str(shot.number), "page": "0"})
+    return [panel for panel in panels if not isinstance(panel, Gallery | Note)]
+
+
+def _photo(panels: list[Panel]) -> Raster:
+    return next(panel for panel in panels if isinstance(panel, Raster) and panel.is_photo)
+
+
+def _gallery(run: Run, source: str, found: list[Shot], most: int) -> Gallery:
+    notable = [shot for shot in found if shot.flags or shot.decision]
+    usual = [shot for shot in found if not (shot.flags or shot.decision)]
+    shown = spread(notable, max(most // 2, most - len(usual)))
+    shown += spread(usual, most - len(shown))
+    items = []
+    for shot in sorted(shown, key=lambda shot: shot.number):
+        photo = _photo(_view(run, source, shot))
+        image = Image.fromarray(photo.pixels)
+        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        cells = [_verdict(shot), ", ".join(shot.flags), shot.file]
+        items.append(Item(cells, np.asarray(image), flagged=bool(shot.flags)))
+    left_out = part_of(len(shown), len(found))
+    caption = left_out and f"Flagged and corrected ones are preferred. {left_out}"
+    return Gallery(title="Images", caption=caption, items=items)
+
+
+def _verdict(shot: Shot) -> str:
+    if shot.decision:
+        return f"{shot.label or 'rejected'} (by the operator)"
+    if shot.label and "probability" in shot.values:
+        # Rounding must not claim certainty.
+        return f"{shot.label} {min(shot.values['probability'], 0.99):.0%}"
+    return shot.label
+
+
+def _example(run: Run, source: str, shot: Shot) -> list[Panel]:
+    panels = _view(run, source, shot)
+    return panels + _stains(_photo(panels)) if is_histology(run, source) else panels
+
+
+def _stains(photo: Raster) -> list[Panel]:
+    # Imported here, since Numba takes longer to load than most reports take to make.
+    from benchside.processing.histology.clusters import cluster_colours
+    from benchside.processing.histology.pixels import NoFeatures
+
+    try:
+        clusters = cluster_colours(np.array(photo.pixels))
+    except NoFeatures:
+        return []
+    plain = replace(photo, title="image", x_label="", y_label="")
+    parts = [
+        replace(
+            plain,
+            title=f"{name}: {np.mean(clusters == i):.0%}",
+            pixels=photo.pixels * (clusters == i)[..., None],
+        )
+        for i, name in enumerate(images.STAINS)
+    ]
+    caption = "After Rathore et al. (2013), by k-means. What is not in a cluster is black."
+    return [
+        Montage(title="White, pink and purple clusters", caption=caption, panels=[plain, *parts])
+    ]

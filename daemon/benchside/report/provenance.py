@@ -1,0 +1,99 @@
+"""Where a run came from: its times, streams, inputs, settings and versions."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from benchside.report.document import Listing, part_of, table
+from benchside.report.runs import Run
+from benchside.views.panels import Panel
+
+
+def facts(run: Run) -> dict[str, str]:
+    file = run.file
+    size_mb = file.path.stat().st_size / 1e6
+    return {
+        "Started": f"{file.started:%F %T UTC%z}",
+        "Ended": f"{file.ended:%F %T}, after {duration(run)}. {file.end_reason}",
+        "File": f"{file.path.name}, {size_mb:,.1f} MB",
+        "Run ID": file.id,
+    } | {f"{key} ": str(value) for key, value in file.metadata.items()}
+
+
+def duration(run: Run) -> str:
+    return str(timedelta(seconds=round((run.file.ended - run.file.started).total_seconds())))
+
+
+def streams(run: Run) -> Panel:
+    rows = []
+    for name in (n for s in run.file.sources for n in (s, *run.plan.descendants(s))):
+        made = run.plan.sources.get(name) or run.plan.stages.get(name)
+        ends = Counter(part.close.status for part in run.parts(name) if part.close)
+        if made or run.rows(name):
+            how = [made.type, made.input] if made else ["", ""]
+            segments = ", ".join(f"{count:,} {status}" for status, count in ends.items())
+            rows.append([name, *how, f"{run.rows(name):,}", segments])
+    return table("Streams", ["stream", "type", "input", "rows", "segments"], rows)
+
+
+def settings(run: Run, most: int) -> list[Panel]:
+    rows = [[name, part.type, _written(part.settings)] for name, part in _parts(run).items()]
+    inputs = list(dict.fromkeys(_inputs(run)))
+    versions = run.versions
+    panels: list[Panel] = [
+        table("In force", ["stream", "type", "settings"], rows, "With the defaults filled in."),
+        table("Versions", list(versions), [list(versions.values())], "Those that wrote the run."),
+    ]
+    if inputs:
+        caption = part_of(min(most, len(inputs)), len(inputs))
+        panels.append(table("Inputs", ["file", "SHA-256"], inputs[:most], caption))
+    if run.plan.text:
+        panels.append(Listing(title="Configuration", caption="As written.", text=run.plan.text))
+    return panels
+
+
+def differences(runs: Sequence[Run]) -> Panel:
+    """Results compare only as far as they were computed alike."""
+    values: dict[str, dict[str, list[str]]] = {}
+    for run in runs:
+        found = {f"{library} version": v for library, v in run.versions.items()}
+        for name, stage in run.plan.stages.items():
+            given = {"type": stage.type, "input": stage.input, **stage.settings}
+            for part in run.parts(name)[-1:]:
+                given["model SHA-256"] = part.layout.attributes.get("model_sha256")
+            found |= {f"{name}: {key}": _text(value) for key, value in given.items()}
+        for key, value in found.items():
+            values.setdefault(key, {}).setdefault(value, []).append(run.name)
+    rows = [
+        [key, value, ", ".join(names)]
+        for key, by_value in values.items()
+        for value, names in by_value.items()
+        if len(by_value) > 1
+    ]
+    caption = "" if rows else "None: stages of the same name have the same settings and versions."
+    return table("Differences in analysis", ["setting", "value", "runs"], rows, caption)
+
+
+def _parts(run: Run) -> dict[str, Any]:
+    return {**run.plan.sources, **run.plan.stages}
+
+
+def _written(settings: dict[str, Any]) -> str:
+    return ",  ".join(f"{key}\N{NBSP}=\N{NBSP}{_text(value)}" for key, value in settings.items())
+
+
+def _text(value: Any) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _inputs(run: Run) -> Iterator[tuple[str, str]]:
+    for part in (part for stage in run.plan.stages for part in run.parts(stage)):
+        if "model_sha256" in (attributes := part.layout.attributes):
+            yield str(attributes.get("model")), str(attributes["model_sha256"])
+    for part in (part for source in run.sources for part in run.parts(source)):
+        if "file" in (attributes := part.layout.attributes):
+            yield str(attributes["file"]), str(attributes.get("sha256", ""))
+        elif {"file", "sha256"} <= part.layout.fields.keys():
+            yield from zip(part.table()["file"], part.table()["sha256"], strict=True)

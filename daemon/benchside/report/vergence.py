@@ -1,0 +1,101 @@
+"""What Semmlow and Yuan show beyond the views: the ensemble's spread, and subjects side by side."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchside.report.document import Montage, table
+from benchside.report.runs import Run, row_of
+from benchside.views import Part, colours, trials
+from benchside.views.colouring import axis_of
+from benchside.views.panels import Lines, Note, Panel, Series, label
+
+MEASURES = ("amplitude", "latency", "peak_velocity", "settling_time", "gain", "main_sequence")
+
+Ensemble = tuple[str, Part]
+"""A result of `vergence_components`, with the name of its run if there are several."""
+
+
+def extras(run: Run, stream: str) -> list[Panel]:
+    ensembles = [("", part) for part in _results(run, stream)[-1:]]
+    return [*_curves(ensembles, "std"), _table(ensembles)] if ensembles else []
+
+
+def compare(runs: Sequence[Run]) -> list[Panel]:
+    ensembles: list[Ensemble] = []
+    notes: list[Panel] = []
+    for run in runs:
+        stages = [n for n, stage in run.plan.stages.items() if stage.type == "vergence_components"]
+        for stream in stages:
+            name = f"{run.name}, {stream}" if len(stages) > 1 else run.name
+            ensembles += [(name, part) for part in _results(run, stream)]
+            reasons = (p.close.reason for p in run.parts(stream) if p.close and not p.rows)
+            notes += [Note(title=name, caption=reason, level="warning") for reason in reasons]
+    if not ensembles:
+        return notes
+    plots = []
+    for name, part in ensembles:
+        rows = part.table()
+        views = (panel for panel in trials.components(part) if isinstance(panel, Lines))
+        for condition, resolved, lines in zip(
+            rows["condition"], rows["resolved"], views, strict=False
+        ):
+            title = f"{name}: {condition}{'' if resolved else ' (unresolved)'}"
+            plots.append(replace(lines, title=title))
+    montage = Montage(
+        title="Components",
+        caption="With 95% bootstrap bands. Do not rely on those marked unresolved.",
+        panels=plots,
+        columns=min(3, max(2, len(plots))),
+        shared=True,
+    )
+    curves = [lines for name in ("transient", "std", "scree") for lines in _curves(ensembles, name)]
+    return [*notes, montage, *_curves(ensembles, "mean"), *curves, _table(ensembles)]
+
+
+def _results(run: Run, stream: str) -> list[Part]:
+    return [part for part in run.parts(stream) if part.rows and trials.are_components(part.layout)]
+
+
+def _curves(ensembles: Sequence[Ensemble], field: str) -> list[Lines]:
+    """One field of every condition of every ensemble. Shorter trials end early."""
+    longest = max((part.layout for _, part in ensembles), key=lambda la: la.fields[field].shape)
+    x, x_label = axis_of(longest, field)
+    series: list[Series] = []
+    for name, part in ensembles:
+        rows = part.read(0, part.rows, ["condition", "resolved", field])
+        for condition, resolved, y in zip(*rows.values(), strict=True):
+            doubtful = field == "transient" and not resolved
+            called = ": ".join(filter(None, [name, condition])) + " (unresolved)" * doubtful
+            padded = np.pad(y, (0, len(x) - len(y)), constant_values=np.nan)
+            series.append(Series(called, padded, colours.colour(len(series)), "dotted line"))
+            if field != "scree":
+                series[-1].style = "dashed" if doubtful else "bold"
+    title, y_label = {
+        "mean": ("Mean response", "vergence"),
+        "transient": ("Transient component", "vergence"),
+        "std": ("Spread of the clean trials", "standard deviation"),
+        "scree": ("Scree", "eigenvalue"),
+    }[field]
+    y_label, log_y = label(y_label, longest.fields[field].unit), field == "scree"
+    return [Lines(title=title, x=x, x_label=x_label, y_label=y_label, series=series, log_y=log_y)]
+
+
+def _table(ensembles: Sequence[Ensemble]) -> Panel:
+    fields, rows = ensembles[0][1].layout.fields, []
+    for name, part in ensembles:
+        block = part.read(0, part.rows)
+        for row in (row_of(block, i) for i in range(block.rows)):
+            peak = np.abs(row["transient"]).argmax()
+            low, high = sorted(abs(row[f"transient_{end}"][peak]) for end in ("low", "high"))
+            band = f" ({low:.2f} to {high:.2f})" if np.isfinite(low) else ""
+            height = f"{abs(row['transient'][peak]):.2f}{band}" if row["resolved"] else "unresolved"
+            measures = [f"{row[n]:.3g}" if np.isfinite(row[n]) else "" for n in MEASURES]
+            rows.append([name, row["condition"], row["trials"], height, *measures])
+    headings = ["run", "condition", "clean trials", label("transient peak", fields["mean"].unit)]
+    headings += [label(name, fields[name].unit) for name in MEASURES]
+    caption = (
+        "The peak has its 95% bootstrap band. From amplitude to gain, medians of clean trials."
+    )
+    return table("Measures", headings, rows, caption)
