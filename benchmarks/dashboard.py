@@ -91,7 +91,7 @@ def crowd(rig: Rig) -> None:
         watcher.kill()
         median, p99 = np.percentile(delays_s[400:], [50, 99]) * 1e3
         print(
-            f"{viewers:2} viewers: acknowledged after {median:.2f} ms (median), {p99:.2f} ms (99th); "
+            f"{viewers:2} viewers: acknowledged in {median:.2f} ms (median), {p99:.2f} ms (99%); "
             f"the daemon has {memory[0]:.0f} MB after 11 s and {memory[1]:.0f} MB after 22 s"
         )
 

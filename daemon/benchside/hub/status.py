@@ -7,6 +7,7 @@ from benchside.hub.run import Run
 from benchside.hub.tally import Tally
 from benchside.journal.plan import RESERVED_STREAMS
 from benchside.streams import Status
+from benchside.streams.outlet import TROUBLE
 
 if TYPE_CHECKING:
     from benchside.hub.hub import Hub
@@ -64,6 +65,7 @@ def _source(hub: "Hub", name: str) -> dict[str, Any]:
     return {
         "type": part.type if part else "",
         "state": state or "publishing",
+        "in_trouble": state in TROUBLE,
         "detail": detail,
         **counts,
         "rate_hz": tally.rate_hz,

@@ -4,10 +4,11 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
 from benchside.client import Lab, NoDaemon
 from benchside.journal.folders import Folders
-from benchside.journal.plan import SCRIPT, Plan
+from benchside.journal.plan import SCRIPT, Part, Plan
 from benchside.service import plugins
 from benchside.service.hosting import stage_specs
 from benchside.streams.driver import Finding
@@ -16,13 +17,17 @@ from benchside.streams.errors import explain
 
 def findings(plan: Plan) -> Iterator[tuple[str, Finding]]:
     yield "disk", _disk(plan)
-    yield "hub", _hub(plan)
+    try:
+        with Lab(Folders(plan.recording.folder), timeout_s=0) as lab:
+            running = lab.status()["sources"]
+        yield "hub", Finding(True, "a daemon is running.")
+    except NoDaemon:
+        running = {}
+        yield "hub", _port("127.0.0.1", plan.hub.port)
+        yield "dashboard", _port(plan.dashboard.host, plan.dashboard.port)
     for name, source in plan.sources.items():
-        try:
-            if source.type != SCRIPT:
-                yield from ((name, finding) for finding in plugins.create_driver(source).check())
-        except Exception as error:
-            yield name, Finding(False, explain(error))
+        if source.type != SCRIPT:
+            yield from ((name, finding) for finding in _source(source, running.get(name)))
     yield from prepare_stages(plan)
 
 
@@ -49,14 +54,21 @@ def _disk(plan: Plan) -> Finding:
     return Finding(free_mb > floor_mb, message)
 
 
-def _hub(plan: Plan) -> Finding:
+def _port(host: str, port: int | None) -> Finding:
     try:
-        with Lab(Folders(plan.recording.folder), timeout_s=0) as lab:
-            return Finding(True, f"a daemon is running, on port {lab.connection.address.port}.")
-    except NoDaemon:
-        port = plan.hub.port
-    try:
-        socket.create_server(("127.0.0.1", port or 0)).close()
+        socket.create_server((host, port or 0), family=socket.getaddrinfo(host, 0)[0][0]).close()
     except OSError as error:
-        return Finding(False, f"port {port} cannot be used: {error.strerror}.")
-    return Finding(True, f"port {port} is free." if port else "takes a free port on loopback.")
+        return Finding(False, f"port {port or 0} of {host} cannot be used: {error.strerror}.")
+    return Finding(True, f"port {port} is free." if port else f"takes a free port of {host}.")
+
+
+def _source(source: Part, running: dict[str, Any] | None) -> Iterator[Finding]:
+    try:
+        driver = plugins.create_driver(source)
+        if running and not driver.resumes:  # The daemon has the device, so only it can tell.
+            message = f"{running['state']} in the daemon. {running['detail']}"
+            yield Finding(not running["in_trouble"], message)
+        else:
+            yield from driver.check()
+    except Exception as error:
+        yield Finding(False, explain(error))

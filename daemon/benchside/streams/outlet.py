@@ -14,6 +14,8 @@ from benchside.streams.layout import TIME, Layout
 from benchside.streams.messages import Close, End, Event, Level, Message, Open, Segment, Status
 
 BLOCK_BYTES = 4 * 2**20
+TROUBLE = ("waiting", "connecting", "failed", "no writer")
+"""The states in which a source is not recording."""
 
 Memo: TypeAlias = Mapping[str, Any] | None
 
@@ -101,7 +103,7 @@ class Outlet(ABC):
     def report(self, state: str, detail: str = "") -> None:
         """Sets what the operator sees, such as "watching" and a folder. It is not stored.
 
-        The states "waiting", "connecting" and "failed" are shown as trouble.
+        A state among `TROUBLE` is shown as such, and raises an alert.
         """
         self.state, self.detail = state, detail
 

@@ -89,7 +89,7 @@ class Instrument {
     if (!source) return;
     const quiet = (status.time_ns - (source.last_row_ns || status.started_ns)) / 1e9;
     const isSilent = source.rate_hz > 0 && quiet > Math.max(SILENT_S, 5 / source.rate_hz);
-    const isWell = !["waiting", "connecting", "failed", "no writer"].includes(source.state);
+    const isWell = !source.in_trouble;
     const isScript = ["", "script"].includes(source.type);
     const level = isWell ? (isSilent ? "warning" : "good") : isScript ? "" : "error";
     this.state.textContent = isSilent && isWell ? `silent for ${duration(quiet)}` : source.state;
