@@ -9,7 +9,7 @@ from benchside.report.document import Document, Section, part_of, spread
 from benchside.report.runs import Run
 from benchside.streams.errors import explain
 from benchside.views import images, points, view
-from benchside.views.panels import Note, Panel, Selection, Table
+from benchside.views.panels import Lines, Note, Panel, Selection, Table
 
 MOST_SEGMENTS = 6
 
@@ -29,7 +29,6 @@ def describe(run: Run, options: Options) -> Document:
     sections = [Section("Summary", [*notices([run]), *flags.summary(flagged)])]
     for source in run.sources:
         sections += _source(run, source, options)
-    sections[0].panels.append(provenance.streams(run))
     if flagged:
         sections.append(Section("Flagged", [flag.table for flag in flagged]))
     if log := flags.log(run, options.most(flags.MOST_ROWS)):
@@ -83,11 +82,18 @@ def _segment(run: Run, streams: list[str], index: int, options: Options) -> list
     panels: list[Panel] = []
     if points.are_points(run.parts(source)[index].layout):
         selection |= maps.middle(run, source, index)
-    for stream in streams:
-        panels += _view(run, stream, selection) + vergence.extras(run, stream)
+        # The map, then what explains it, from its clusters back to one point's spectrum.
+        own = _view(run, source, selection)
+        panels += [panel for panel in own if not isinstance(panel, Lines)]
+        panels += [p for stream in reversed(streams[1:]) for p in _view(run, stream, selection)]
+        panels += [panel for panel in own if isinstance(panel, Lines)]
+    else:
+        for stream in streams:
+            panels += _view(run, stream, selection) + vergence.extras(run, stream)
     panels += maps.colourings(run, source, selection, panels)
     if options.jung:
         panels += maps.jung(maps.Map(run, source, index))
+    panels += provenance.attributes(run.parts(source)[index])
     for part in (part for stream in streams for part in run.parts(stream)[index : index + 1]):
         part.forget()
     return sorted(panels, key=_place)

@@ -56,7 +56,10 @@ def _listed(title: str, headings: Sequence[str], rows: Rows, most: int) -> Table
 
 
 def _tally(texts: Counter[str]) -> str:
-    common = [f"{text.rstrip('.')} ({count:,})" for text, count in texts.most_common(MOST_REASONS)]
+    common = [
+        text.rstrip(".") + f" ({count:,})" * (1 < len(texts) < texts.total())
+        for text, count in texts.most_common(MOST_REASONS)
+    ]
     return "; ".join(common + ["and others"] * (len(texts) > MOST_REASONS)) + "."
 
 
@@ -77,7 +80,7 @@ def _segments(run: Run, most: int) -> Iterator[Flag]:
         rows = [[", ".join(streams), *key] for key, streams in ends.items()]
         statuses = {status for _, status, _ in ends}
         listed = _listed("Not complete", ["streams", "input", "status", "reason"], rows, most)
-        sentence = _tally(Counter(f"{status}: {reason}" for _, status, reason in ends))
+        sentence = _tally(Counter(str(reason) for *_, reason in ends))
         usual = statuses <= {Status.CONTINUED, Status.STOPPED}
         level: Literal["warning", "error"] = "warning" if statuses <= {*PLANNED_ENDS} else "error"
         yield Flag(listed, sentence, "info" if usual else level)
@@ -93,7 +96,7 @@ def _events(run: Run, most: int) -> Iterator[Flag]:
         if found := [(s, e) for s, e in events if (e.kind == "refused") == is_refusal]:
             rows = [[run.clock(e.time_ns), s, e.level, e.message] for s, e in found]
             listed = _listed(title, ["time", "stream", "level", "message"], rows, most)
-            sentence = f"{len(found):,}. " * (len(found) > 1) + "The first: " * (len(found) > 1)
+            sentence = f"{len(found):,}, of which the first: " * (len(found) > 1)
             serious = any(event.level == "error" for _, event in found)
             yield Flag(listed, sentence + found[0][1].message, "error" if serious else "warning")
 
@@ -119,10 +122,11 @@ def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
             rows.append([_name(run, stream, index, row, before), own[row], detail, word])
         before += part.rows
     if reasons:
-        title = f"{_what(run, stream, next(p for p in parts if p.rows))} ({stream})"
+        what = _what(run, stream, next(part for part in parts if part.rows))
+        title = what if what.endswith(f" {stream}") else f"{what} ({stream})"
         listed = table(title, ["which", "reason", "detail", "operator's decision"], rows)
         listed.caption = part_of(len(rows), reasons.total())
-        yield Flag(listed, f"{reasons.total():,} of {before:,}. {_tally(reasons)}")
+        yield Flag(listed, f"{reasons.total():,} of {before:,}. Why: {_tally(reasons)}")
 
 
 def _reasons(part: Part) -> Array:

@@ -109,7 +109,8 @@ def _verdict(shot: Shot) -> str:
 
 
 def _example(run: Run, source: str, shot: Shot) -> list[Panel]:
-    panels = _view(run, source, shot)
+    # The probability map of an image that is one tile is one colour.
+    panels = [p for p in _view(run, source, shot) if not (type(p) is Raster and p.pixels.size <= 4)]
     return panels + _stains(_photo(panels)) if is_histology(run, source) else panels
 
 

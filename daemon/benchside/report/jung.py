@@ -25,7 +25,7 @@ COUNTS = (2, 3, 4, 5)
 MOST_VALUES = 2**21  # Beyond this, the methods are fitted to a sample of the spectra.
 
 
-def panels(spectra: Part, points: Block) -> list[Panel]:
+def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
     """`points` has the coordinates of `spectra`, and says which are masked."""
     signal = spectra.layout.signal
 
@@ -39,7 +39,7 @@ def panels(spectra: Part, points: Block) -> list[Panel]:
     most = max(100, MOST_VALUES // spectra.layout.fields[signal].shape[0])
     sample = _rows(spectra, np.flatnonzero(usable)[sample_of(int(usable.sum()), most)])
     if len(sample) <= COMPONENTS or np.linalg.matrix_rank(sample[:500] - sample[0]) < COMPONENTS:
-        return [Note(title=TITLE, caption=f"The spectra do not vary in {COMPONENTS} ways.")]
+        return [Note(title=TITLE, caption=f"The spectra vary in fewer than {COMPONENTS} ways.")]
 
     FuzzyCMeans(2).fit(_ica(sample[:500])(sample[:20]))  # So that loading the code is not timed.
     fits, times = [], []
@@ -64,8 +64,8 @@ def panels(spectra: Part, points: Block) -> list[Panel]:
     fitted = f"{len(sample):,} spectra of {sample.shape[1]:,} channels"
     caption = (
         f"After Jung (2012): fuzzy c-means on all channels, on {COMPONENTS} NIPALS scores and on "
-        f"{COMPONENTS} JADE scores, computed for this report from the run's last spectra, cleaned "
-        "if it cleans them. Colours are matched within each row."
+        f"{COMPONENTS} JADE scores, computed for this report from the stream {stream}. Colours are "
+        "matched within each row. The run's own clusters may use other settings."
     )
     sampled = f", a sample of {usable.sum():,}" * int(len(sample) < usable.sum())
     return [

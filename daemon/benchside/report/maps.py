@@ -94,6 +94,8 @@ def colourings(run: Run, source: str, selection: Selection, panels: list[Panel])
             montages.append(side_by_side("Each number of clusters", maps))
         if colour:
             names = [pair for pair in colour.options.items() if pair[0] != colour.value]
+            names = [(key, name) for key, name in names if not key.endswith("/masked")]
+            names.sort(key=lambda pair: "component" not in pair[1])
             maps = [variant(name, "colour", key) for key, name in names[:MOST_COLOURINGS]]
             # A field that is the same everywhere, such as a flag never raised, makes no map.
             if maps := [m for m in maps if not m.scale or m.scale[0] < m.scale[1]]:
@@ -104,11 +106,16 @@ def colourings(run: Run, source: str, selection: Selection, panels: list[Panel])
 def small(raster: Raster, title: str) -> Raster:
     """For a montage, whose one legend cannot hold each map's counts."""
     legend = [(name.rsplit(" (", 1)[0], colour) for name, colour in raster.legend]
-    return replace(raster, title=title, legend=legend, marker=None)
+    raster = replace(raster, title=title, legend=legend, marker=None)
+    if raster.scale:
+        low, high, called = raster.scale
+        raster.title = called if called.startswith(title) else f"{title}: {called}"
+        raster.scale = low, high, ""
+    return raster
 
 
 def side_by_side(title: str, maps: Sequence[Raster], caption: str = "") -> Montage:
-    columns = 2 if any(raster.size == "wide" for raster in maps) else 3 if maps[0].scale else 4
+    columns = 2 if any(raster.size == "wide" for raster in maps) else 4
     return Montage(title=title, caption=caption, panels=maps, columns=columns)
 
 
@@ -118,10 +125,11 @@ def jung(one: Map) -> list[Panel]:
     # Imported here, since SciPy and Numba take longer to load than most reports take to make.
     from benchside.report import jung
 
-    spectra = [p for p in (one.part, *one.results.values()) if points.has_spectra(p.layout)]
+    parts = {one.source: one.part, **one.results}
+    *_, stream = (name for name, part in parts.items() if points.has_spectra(part.layout))
     if not {"x", "y"} <= one.part.layout.fields.keys():
         return [Note(title=jung.TITLE, caption="It needs a map with x and y.")]
-    return jung.panels(spectra[-1], one.table())
+    return jung.panels(stream, parts[stream], one.table())
 
 
 def overview(maps: Sequence[Map], most: int) -> list[Panel]:

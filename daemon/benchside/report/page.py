@@ -61,13 +61,14 @@ def _panel(panel: Panel, section: Section, render: Render) -> str:
     elif isinstance(panel, Listing):
         body = f"<pre>{escape(panel.text)}</pre>"
     elif isinstance(panel, Drawable):
-        body = _image(*render(section, panel), panel.title)
+        # The caption goes below, so that figures side by side start level.
+        body, caption = _image(*render(section, panel), panel.title) + caption, ""
         kind = "wide" if panel.size == "wide" else "half"
     return f'<figure class="{kind}"><figcaption>{title} {caption}</figcaption>{body}</figure>'
 
 
 def _table(table: Table) -> str:
-    head = "".join(f"<th>{escape(text)}</th>" for text in table.headings)
+    head = "".join(f"<th>{escape(text)}</th>" for text in table.headings) * any(table.headings)
     rows = (
         f"<tr{_flag(item)}>{''.join(f'<td>{escape(cell)}</td>' for cell in item.cells)}</tr>\n"
         for item in table.items
@@ -80,7 +81,7 @@ def _picture(item: Item) -> str:
     if item.pixels is not None:
         Image.fromarray(item.pixels).save(jpeg, "JPEG", quality=80)
     lines = "".join(f"<span>{escape(cell)}</span>" for cell in item.cells if cell)
-    return f"<li{_flag(item)}>{_image('image/jpeg', jpeg.getvalue(), '')}{lines}</li>\n"
+    return f"<li{_flag(item)}>{_image('image/jpeg', jpeg.getvalue(), '')}{lines}</li>"
 
 
 def _flag(item: Item) -> str:

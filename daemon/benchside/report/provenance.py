@@ -8,6 +8,7 @@ from typing import Any
 
 from benchside.report.document import Listing, part_of, table
 from benchside.report.runs import Run
+from benchside.views import Part
 from benchside.views.panels import Panel
 
 
@@ -26,7 +27,7 @@ def duration(run: Run) -> str:
     return str(timedelta(seconds=round((run.file.ended - run.file.started).total_seconds())))
 
 
-def streams(run: Run) -> Panel:
+def _streams(run: Run) -> Panel:
     rows = []
     for name in (n for s in run.file.sources for n in (s, *run.plan.descendants(s))):
         made = run.plan.sources.get(name) or run.plan.stages.get(name)
@@ -43,6 +44,7 @@ def settings(run: Run, most: int) -> list[Panel]:
     inputs = list(dict.fromkeys(_inputs(run)))
     versions = run.versions
     panels: list[Panel] = [
+        _streams(run),
         table("In force", ["stream", "type", "settings"], rows, "With the defaults filled in."),
         table("Versions", list(versions), [list(versions.values())], "Those that wrote the run."),
     ]
@@ -52,6 +54,14 @@ def settings(run: Run, most: int) -> list[Panel]:
     if run.plan.text:
         panels.append(Listing(title="Configuration", caption="As written.", text=run.plan.text))
     return panels
+
+
+def attributes(part: Part) -> list[Panel]:
+    """What came with a source's segment, such as the instrument's header."""
+    given = {k: v for k, v in part.layout.attributes.items() if k not in ("file", "sha256")}
+    header = given.pop("header") if isinstance(given.get("header"), dict) else {}
+    text = _written(given | header)
+    return [table("As the instrument described it", [""], [[text]])] * bool(text)
 
 
 def differences(runs: Sequence[Run]) -> Panel:

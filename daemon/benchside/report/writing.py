@@ -12,9 +12,10 @@ from benchside.recording import open_run
 from benchside.report import comparison, contents
 from benchside.report.contents import Options
 from benchside.report.document import Montage, Section
-from benchside.report.figures import STYLE, Drawable, draw, fitted
+from benchside.report.figures import STYLE, Drawable, draw
 from benchside.report.names import plain_name
 from benchside.report.page import GENERATOR, page
+from benchside.report.plots import fitted
 from benchside.report.runs import Run
 from benchside.streams import BenchsideError
 from benchside.streams.files import whole_file
@@ -82,11 +83,12 @@ class _Artist:
             figure.savefig(data, format="svg", dpi=PAGE_DPI, metadata={"Date": None})
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
-            figure.suptitle(fitted(panel.title, int(figure.get_figwidth() * 13), lines=2))
+            title = fitted(panel.title, int(figure.get_figwidth() * 13), lines=2)
+            figure.suptitle(title, y=1, verticalalignment="bottom")
             stem = f"{self.count:03d}-{plain_name(f'{section.title} {panel.title}')}"
             for kind, key in (("png", "Software"), ("svg", "Title")):
                 _refuse_foreign(path := self.folder / f"{stem}.{kind}")
-                figure.savefig(path, dpi=FILE_DPI, metadata={key: GENERATOR})
+                figure.savefig(path, dpi=FILE_DPI, bbox_inches="tight", metadata={key: GENERATOR})
         return "image/jpeg" if is_photo else "image/svg+xml", data.getvalue()
 
 
