@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from benchside.cli import templates
 from benchside.drivers.folder.arrival import natural_order
@@ -41,7 +40,8 @@ class Inputs:
         return plan.model_copy(update={"sources": sources})
 
     def by_source(self, sources: Mapping[str, Part]) -> dict[str, list[Path]]:
-        drivers = {n: create_driver(part) for n, part in sources.items() if part.type != SCRIPT}
+        ordered = sorted(sources.items(), key=lambda source: source[1].type != "hr800")
+        drivers = {name: create_driver(part) for name, part in ordered if part.type != SCRIPT}
         if not drivers:
             raise BenchsideError("The configuration has no source whose driver could read files.")
         files: dict[str, list[Path]] = {}
@@ -54,18 +54,19 @@ class Inputs:
         return files
 
     def template(self) -> str:
-        """The one whose drivers accept the most files. In doubt, they are tried as spectra."""
-        names = sorted(templates.names(), key=lambda name: name != "raman")
-        counts = {}
-        for name in names:
-            counts[name] = self._accepted(templates.tables(name)["sources"])
-            if counts[name] == len(self.files):
+        """The one whose drivers accept the most files. In doubt, they are tried as spectra.
+
+        Spectra are asked for first, since only their driver looks inside a CSV file.
+        """
+        counts, left = {}, self.files
+        for name in sorted(templates.names(), key=lambda name: name != "raman"):
+            tables = templates.tables(name)["sources"].items()
+            drivers = [create_driver(make_source(n, table, Path.cwd())) for n, table in tables]
+            others = [file for file in left if not any(d.accepts(file) for d in drivers)]
+            counts[name], left = len(left) - len(others), others
+            if not left:
                 break
         return max(counts, key=counts.__getitem__)
-
-    def _accepted(self, tables: Mapping[str, Any]) -> int:
-        drivers = [create_driver(make_source(n, table, Path.cwd())) for n, table in tables.items()]
-        return sum(any(driver.accepts(file) for driver in drivers) for file in self.files)
 
 
 def _beneath(folder: Path) -> list[Path]:

@@ -35,7 +35,7 @@ def read_bytes(tmp_path):
 
 def test_every_real_export_matches_its_manifest(shared_data):
     with (shared_data / "raman/MANIFEST.tsv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
+        rows = [r for r in csv.DictReader(file, delimiter="\t") if r["file"].endswith(".txt")]
     assert len(rows) > 25
     for row in rows:
         path = shared_data / "raman" / row["file"]

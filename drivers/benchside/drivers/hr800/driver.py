@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchside.drivers.folder import Arrival, FolderDriver, Watcher
-from benchside.drivers.hr800.export import OTHER_FORMATS, Export
+from benchside.drivers.hr800.export import Export, is_export, read_export
 from benchside.drivers.hr800.growing import CHANGED, Follower, has_spectra_in_rows, starts_with
 from benchside.drivers.hr800.parser import Parser
 from benchside.drivers.hr800.points import Points
@@ -14,15 +14,14 @@ from benchside.streams import BenchsideError, Outlet, Status
 
 
 class HR800(FolderDriver[HR800Settings]):
-    """Takes the text files that LabSpec exports.
+    """Takes what LabSpec exports as text or XML, Renishaw's files, and CSV tables of spectra.
 
     A file is remembered only as its segment closes. So one that a stop cut short is stored again at
     the next start, whole, and one that a crash cut short is carried on.
     """
 
     def accepts(self, path: Path) -> bool:
-        known = path.suffix.lower() in (".txt", *OTHER_FORMATS)
-        return known and self.settings.selects(self.settings.name_of(path))
+        return self.settings.selects(self.settings.name_of(path)) and is_export(path)
 
     def read(self, paths: Iterable[Path], out: Outlet) -> None:
         if self.settings.mode != "points":
@@ -66,7 +65,7 @@ class HR800(FolderDriver[HR800Settings]):
         return Parser(name, allow_pictures=self.settings.allow_pictures)
 
     def _export(self, path: Path, name: str) -> Export:
-        return Export(path, self._parser(name))
+        return read_export(path, self._parser(name))
 
     def _resume(self, watcher: Watcher, out: Outlet) -> None:
         assert out.layout is not None

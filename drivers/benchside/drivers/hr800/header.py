@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from benchside.streams import Array, Column, Constant, Layout
+from benchside.streams import Array, Block, Column, Constant, Layout, Segment
 
 KINDS = ("single", "series", "map", "volume")  # By the number of coordinate columns.
 USUAL_COORDINATES = ((), ("position",), ("y", "x"), ("z", "y", "x"))
@@ -35,6 +35,22 @@ def describe(header: Mapping[str, str], axis: Array, coordinates: int) -> Layout
         attributes={"kind": KINDS[coordinates], "header": dict(header)},
         signal="intensity",
     )
+
+
+def spectra_of(
+    intensity: Array,
+    axis: Array,
+    axis_unit: str,
+    about: Mapping[str, tuple[Column, Array]],
+    unit: str = "counts",
+) -> Segment:
+    """Spectra from another format, laid out like an export. `about` are their other fields."""
+    kind = "map" if {"x", "y"} <= about.keys() else "series" if len(intensity) > 1 else "single"
+    fields = {"intensity": Column("float32", axis.shape, unit, axes=("spectral_axis",))}
+    fields |= {name: column for name, (column, _) in about.items()}
+    layout = Layout(fields, {"spectral_axis": Constant(axis, axis_unit)}, {"kind": kind})
+    block = Block({name: values for name, (_, values) in about.items()}, intensity=intensity)
+    return Segment(layout, layout.conform(block))
 
 
 def stage_position(header: Mapping[str, str]) -> dict[str, float]:
@@ -82,13 +98,13 @@ def _unit(text: str) -> str:
 def _coordinates(header: Mapping[str, str], count: int) -> dict[str, Column]:
     # The header lists intensity, the spectral axis, then the coordinates from last column to first.
     numbers = range(count + 1, 1, -1)
-    names = [_field_name(header.get(f"AxisType[{n}]", "")) for n in numbers]
+    names = [field_name(header.get(f"AxisType[{n}]", "")) for n in numbers]
     units = [_unit(header.get(f"AxisUnit[{n}]", "")) for n in numbers]
     if len(set(names) - TAKEN_NAMES) != count or f"AxisType[{count + 2}]" in header:
         names, units = list(USUAL_COORDINATES[count]), ["µm" if count > 1 else ""] * count
     return {name: Column("float64", unit=unit) for name, unit in zip(names, units, strict=True)}
 
 
-def _field_name(axis_type: str) -> str:
+def field_name(axis_type: str) -> str:
     name = "_".join(re.findall(r"[a-z][a-z0-9]*", axis_type.lower()))[:40]
     return COORDINATE_NAMES.get(name, name)
