@@ -43,8 +43,8 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.stream }} on {{ $labels.instance }} cannot reach its device or folder."
-          description: "`benchside status` gives the cause."
+          summary: "{{ $labels.stream }} on {{ $labels.instance }} is unable to record."
+          description: "Check its device or folder. `benchside status` gives the cause."
 
       # At 200 Hz this is one sample in 5 s, or about one in each trial.
       - alert: BenchsideSamplesLost

@@ -32,6 +32,20 @@ input = "probe"
 factor = 2
 fields = ["absent"]
 """
+DYING_DRIVER = """
+import os
+
+from benchside.streams.driver import Driver
+from benchside.streams.settings import Settings
+
+
+class Dying(Driver[Settings]):
+    def run(self, out):
+        out.report("recording")
+        out.event("info", "started", "About to die.")
+        out.flush()
+        os._exit(70)
+"""
 VOLTS = {"volts": "float64"}
 
 
@@ -196,3 +210,14 @@ def test_a_full_disk_is_unhealthy(rig):
     metrics = scrape(address)
     assert metrics["disk_full"] == 1
     assert metrics["disk_room_bytes"] == pytest.approx(metrics["disk_free_bytes"] - 1e18)
+
+
+def test_a_driver_that_keeps_dying_is_in_trouble_whatever_it_last_said(rig):
+    (info := rig.folder / "dying-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: dying\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[benchside.drivers]\ndying = dying:Dying\n")
+    (rig.folder / "dying.py").write_text(DYING_DRIVER)
+    rig.env["PYTHONPATH"] = str(rig.folder)
+    address = address_of(rig.start('[sources.frail]\ndriver = "dying"\n'))
+    scrape_when(address, ("source_trouble", "frail"), bool)
+    assert rig.status()["sources"]["frail"]["state"] == "recording"

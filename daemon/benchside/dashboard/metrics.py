@@ -18,6 +18,8 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from benchside.journal.plan import SCRIPT
+
 Status: TypeAlias = Mapping[str, Any]
 
 BUILD = {"version": importlib.metadata.version("benchside"), "python": platform.python_version()}
@@ -40,7 +42,7 @@ class StatusCollector(Collector):
         yield from _daemon(status)
         yield from _runs(status)
         yield from _streams(sources | status["stages"])
-        yield from _sources(sources)
+        yield from _sources(sources, status["processes"])
         yield from _silences(sources, status)
         yield from _stages(status["stages"])
 
@@ -74,13 +76,16 @@ def _streams(streams: Status) -> Iterator[Metric]:
     yield _counters("journal_bytes", "Bytes written to the journal.", _each(streams, "total_bytes"))
 
 
-def _sources(sources: Status) -> Iterator[Metric]:
+def _sources(sources: Status, processes: Status) -> Iterator[Metric]:
     drivers = InfoMetricFamily("benchside_source", "Each source's driver.", labels=["stream"])
     for name, source in sources.items():
         drivers.add_metric([name], {"driver": source["type"]})
     yield drivers
-    troubled = {name: _is_troubled(source) for name, source in sources.items()}
-    yield _gauges("source_trouble", "Whether a driver lacks its device or folder.", troubled)
+    troubled = {
+        name: _is_troubled(source, processes.get(f"source:{name}", {}))
+        for name, source in sources.items()
+    }
+    yield _gauges("source_trouble", "Whether a driver is unable to work.", troubled)
     rates = {name: _expected_rate_hz(source) for name, source in sources.items()}
     yield _gauges("sample_rate_hertz", "The rate that a source has stated, or 0.", rates)
     yield _counters(
@@ -89,15 +94,15 @@ def _sources(sources: Status) -> Iterator[Metric]:
     yield _counters("refused_files", "Files that could not be read.", _each(sources, "refusals"))
 
 
-def _is_troubled(source: Status) -> bool:
-    """Scripts come and go, but a driver should always be there."""
-    is_absent = source["state"] == "no writer" and source["type"] != "script"
-    return is_absent or source["state"] in TROUBLED_STATES
+def _is_troubled(source: Status, process: Status) -> bool:
+    """Scripts come and go. A driver whose process is dead still has the state that it last gave."""
+    is_dead = source["type"] != SCRIPT and not process.get("pid")
+    return is_dead or source["state"] in TROUBLED_STATES
 
 
 def _expected_rate_hz(source: Status) -> float:
-    has_ended = source["state"] in ("no writer", "finished") and not _is_troubled(source)
-    return 0 if has_ended else float(source["rate_hz"])
+    ended = "no writer" if source["type"] == SCRIPT else "finished"
+    return 0 if source["state"] == ended else float(source["rate_hz"])
 
 
 def _silences(sources: Status, status: Status) -> Iterator[Metric]:
