@@ -43,7 +43,7 @@ def compare(runs: list[Run], options: Options) -> Document:
 
 def _maps(run: Run) -> list[maps.Map]:
     found = [one for source in run.sources for one in maps.found(run, source)]
-    return [replace(m, prefix=f"{run.name}: {m.name}" if found[1:] else run.name) for m in found]
+    return [replace(m, called=f"{run.name}: {m.name}" if found[1:] else run.name) for m in found]
 
 
 def _runs(runs: Sequence[Run]) -> Panel:

@@ -8,7 +8,7 @@ from benchside.report import flags, histology, maps, provenance, vergence
 from benchside.report.document import Document, Section, part_of, spread
 from benchside.report.runs import Run
 from benchside.streams.errors import explain
-from benchside.views import images, points, view
+from benchside.views import images, points, tables, trials, view
 from benchside.views.panels import Lines, Note, Panel, Selection, Table
 
 MOST_SEGMENTS = 6
@@ -28,7 +28,10 @@ def describe(run: Run, options: Options) -> Document:
     flagged = flags.of(run, options.most(flags.MOST_ROWS))
     sections = [Section("Summary", [*notices([run]), *flags.summary(flagged)])]
     for source in run.sources:
-        sections += _source(run, source, options)
+        try:
+            sections += _source(run, source, options)
+        except Exception as error:
+            sections.append(Section(source, [_failure(source, error)]))
     if flagged:
         sections.append(Section("Flagged", [flag.table for flag in flagged]))
     if log := flags.log(run, options.most(flags.MOST_ROWS)):
@@ -51,64 +54,68 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
     layout = parts[filled[-1]].layout
     if images.are_images(layout):
         found = histology.sections(run, source, options.most(histology.MOST_THUMBNAILS))
-        found[0].panels += [p for name in streams[1:] for p in _view(run, name, {})]
+        found[0].panels += [panel for name in streams[1:] for panel in _view(run, name, {})]
         return found
     if layout.continuous or len(parts) == 1:
         return [Section(source, _segment(run, streams, filled[-1], options))]
 
-    shown = spread(filled, options.most(MOST_SEGMENTS))
-    whole = [n for n in streams if any("segments" in p.layout.attributes for p in run.parts(n))]
     first = Section(source, maps.overview(maps.found(run, source), options.most(maps.MOST_MAPS)))
-    first.panels += [panel for name in whole for panel in _view(run, name, {})]
+    whole = [n for n in streams if any("segments" in p.layout.attributes for p in run.parts(n))]
+    first.panels += [p for n in whole for p in (*_view(run, n, {}), *vergence.extras(run, n))]
+    # A map has more to show than a single spectrum, which the overview has drawn.
+    most = options.most(MOST_SEGMENTS)
+    shown = spread([index for index in filled if parts[index].rows > 1], most)
+    shown += spread([index for index in filled if parts[index].rows == 1], most - len(shown))
     if sentence := part_of(len(shown), len(filled)):
         first.panels.append(Note(title="In detail below:", caption=sentence))
+
     sections, seen = [first], set[bytes]()
-    for index in shown:
-        options.progress(f"Reading {run.segment_name(source, index)}")
+    for index in sorted(shown):
+        options.progress(f"Reading {(title := run.segment_name(source, index))}")
         panels = _segment(run, [name for name in streams if name not in whole], index, options)
         if not points.are_points(layout):
             # The view of a trace takes in every segment, so it would come again and again.
             keyed = {pickle.dumps(replace(panel, choices=[])): panel for panel in panels}
             panels = [panel for key, panel in keyed.items() if key not in seen]
             seen.update(keyed)
-        if panels:
-            title = run.segment_name(source, index)
-            sections.append(Section(title, panels, level=2))
+        sections += [Section(title, panels, level=2)] * bool(panels)
     return sections
 
 
 def _segment(run: Run, streams: list[str], index: int, options: Options) -> list[Panel]:
     source, selection = streams[0], {"segment": str(index)}
-    panels: list[Panel] = []
-    if points.are_points(run.parts(source)[index].layout):
-        selection |= maps.middle(run, source, index)
+    part = run.parts(source)[index]
+    if points.are_points(part.layout):
+        one = maps.Map(run, source, index)
+        selection |= maps.middle(one)
         # The map, then what explains it, from its clusters back to one point's spectrum.
         own = _view(run, source, selection)
-        panels += [panel for panel in own if not isinstance(panel, Lines)]
+        panels = [panel for panel in own if not isinstance(panel, Lines)]
         panels += [p for stream in reversed(streams[1:]) for p in _view(run, stream, selection)]
         panels += [panel for panel in own if isinstance(panel, Lines)]
+        panels += maps.colourings(one, selection, own)
+        panels += maps.jung(one) if options.jung else []
     else:
-        for stream in streams:
-            panels += _view(run, stream, selection) + vergence.extras(run, stream)
-    panels += maps.colourings(run, source, selection, panels)
-    if options.jung:
-        panels += maps.jung(maps.Map(run, source, index))
-    panels += provenance.attributes(run.parts(source)[index])
-    for part in (part for stream in streams for part in run.parts(stream)[index : index + 1]):
-        part.forget()
-    return sorted(panels, key=_place)
+        panels = [p for n in streams for p in (*_view(run, n, selection), *vergence.extras(run, n))]
+    return sorted([*panels, *provenance.attributes(part)], key=_place)
 
 
 def _view(run: Run, stream: str, selection: Selection) -> list[Panel]:
-    """One odd stream must not cost the rest of the report."""
     try:
         panels = view(run.data, stream, selection)
     except Exception as error:
-        return [Note(title=stream, caption=f"It cannot be shown. {explain(error)}", level="error")]
+        return [_failure(stream, error)]
     for panel in panels:
         if isinstance(panel, Table):
             panel.items.reverse()  # A view has the newest first.
+            if run.rows(stream) > len(panel.items) in (tables.ROWS, trials.MOST_TRIALS):
+                panel.caption += f" Only the last {len(panel.items)} are shown."
     return panels
+
+
+def _failure(stream: str, error: Exception) -> Note:
+    """Scripts and plug-ins may store anything. One odd stream must not cost the whole report."""
+    return Note(title=stream, caption=f"It cannot be shown. {explain(error)}", level="error")
 
 
 def _place(panel: Panel) -> int:

@@ -1,7 +1,7 @@
 """What a report consists of: sections of the views' panels, and a few panels of its own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -10,6 +10,8 @@ from benchside.views.panels import Item, Lines, Panel, Raster, Table
 
 T = TypeVar("T")
 Size = Literal["usual", "double", "large", "wide"]
+
+MOST_MONTAGE_ROWS = 4
 
 
 @dataclass(kw_only=True)
@@ -20,6 +22,12 @@ class Montage(Panel):
     columns: int = 4
     shared: bool = False
     size: Size = "wide"
+
+    def sheets(self) -> list["Montage"]:
+        """In pieces that each fit a printed page."""
+        step = self.columns * MOST_MONTAGE_ROWS
+        starts = range(0, len(self.panels), step)
+        return [replace(self, panels=self.panels[start : start + step]) for start in starts]
 
 
 @dataclass(kw_only=True)

@@ -39,7 +39,7 @@ STYLE: dict[str, Any] = {
 HALF, WIDE = 5.0, 10.2
 LEFT, BELOW, GAP = 0.68, 0.46, 0.18
 TEXT_LINE, CHARACTER = 0.17, 0.07
-COLOUR_BAR = 0.5
+COLOUR_BAR = 0.68
 TALLEST = 2.6
 
 
@@ -124,7 +124,7 @@ def _legend_names(panel: Lines | Raster) -> list[str]:
 
 def _legend_columns(names: Sequence[str], width: float) -> int:
     longest = min(NAME_CHARACTERS, max(map(len, names), default=0))
-    return max(1, int(width / (0.9 * CHARACTER * longest + 0.36)))
+    return max(1, int(width / (0.85 * CHARACTER * longest + 0.36)))
 
 
 def _with_legend(figure: Figure, entries: dict[str, Artist]) -> Figure:

@@ -3,20 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from benchside.report.document import counted, part_of, table
 from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
-from benchside.streams.operator import DECISIONS, MARKS, decided
+from benchside.streams.messages import Level
+from benchside.streams.operator import ACCEPT, DECISIONS, MARKS, REJECT, decided
 from benchside.views import Part, images, points, trials
 from benchside.views.panels import Note, Panel, Table
 
 MOST_ROWS = 500
 MOST_REASONS = 4
-PLANNED_ENDS = (Status.COMPLETE, Status.CONTINUED, Status.STOPPED, Status.PAUSED, Status.SKIPPED)
+ROUTINE = {Status.CONTINUED, Status.STOPPED}
+LOSSES = {Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.FAILED}
 
 Rows = Sequence[Sequence[object]]
 
@@ -27,7 +28,7 @@ class Flag:
 
     table: Table
     sentence: str
-    level: Literal["info", "warning", "error"] = "warning"
+    level: Level = "warning"
 
 
 def of(run: Run, most: int) -> list[Flag]:
@@ -65,29 +66,29 @@ def _tally(texts: Counter[str]) -> str:
 
 def _segments(run: Run, most: int) -> Iterator[Flag]:
     """A stage inherits its input's status and note, so those are told once."""
-    ends: dict[tuple[object, ...], list[str]] = defaultdict(list)
-    notes: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    ends: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    notes: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for stream in (name for name in run.file if name not in (MARKS, DECISIONS)):
         root = run.plan.root(stream)
         for index, part in enumerate(run.parts(stream)):
             is_own = "segments" not in part.layout.attributes and index < len(run.parts(root))
             name = run.segment_name(root, index) if is_own else "the whole run"
             if part.close and part.close.reason:
-                ends[name, part.close.status, part.close.reason].append(stream)
+                ends[root, part.close.status, part.close.reason][name].append(stream)
             if note := part.layout.attributes.get("note"):
-                notes[name, str(note)].append(stream)
-    if ends:
-        rows = [[", ".join(streams), *key] for key, streams in ends.items()]
-        statuses = {status for _, status, _ in ends}
-        listed = _listed("Not complete", ["streams", "input", "status", "reason"], rows, most)
-        sentence = _tally(Counter(str(reason) for *_, reason in ends))
-        usual = statuses <= {Status.CONTINUED, Status.STOPPED}
-        level: Literal["warning", "error"] = "warning" if statuses <= {*PLANNED_ENDS} else "error"
-        yield Flag(listed, sentence, "info" if usual else level)
-    if notes:
-        rows = [[streams[0], *key] for key, streams in notes.items()]
-        listed = _listed("Notes on results", ["stream", "input", "note"], rows, most)
-        yield Flag(listed, _tally(Counter(str(note) for _, note in notes)))
+                notes[root, "", str(note)][name].append(stream)
+    statuses = {status for _, status, _ in ends}
+    level: Level = "error" if statuses & LOSSES else "warning" if statuses - ROUTINE else "info"
+    for title, found in (("Not complete", ends), ("Notes on results", notes)):
+        rows, reasons = [], Counter[str]()
+        for (_, status, reason), by_input in found.items():
+            streams = dict.fromkeys(stream for names in by_input.values() for stream in names)
+            more = f" and {len(by_input) - most:,} more" * (len(by_input) > most)
+            rows.append([", ".join(streams), status, reason, ", ".join([*by_input][:most]) + more])
+            reasons[reason] += len(by_input)
+        if rows:
+            listed = _listed(title, ["streams", "status", "reason", "inputs"], rows, most)
+            yield Flag(listed, _tally(reasons), level if found is ends else "warning")
 
 
 def _events(run: Run, most: int) -> Iterator[Flag]:
@@ -112,14 +113,17 @@ def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
         inherited = _reasons(inputs[index]) if index < len(inputs) else own[:0]
         if len(inherited) == len(own):
             own = np.where(own == inherited, "", own)
+        words = np.full(len(own), "", object)
+        if len(own) and "time" in part.layout.fields:
+            about = stream if trials.are_trials(part.layout) else run.plan.root(stream)
+            words = decided(decisions, about, part.table()["time"])
+        if trials.are_trials(part.layout):
+            own = np.select([words == REJECT, words == ACCEPT], ["by the operator", ""], own)
         flagged = np.flatnonzero(own != "")
         reasons.update(own[flagged])
         for row in flagged[: most - len(rows)]:
-            one = part.table().take(slice(row, row + 1))
-            detail = one["detail"][0] if "detail" in one else ""
-            about = stream if trials.are_trials(part.layout) else run.plan.root(stream)
-            word = decided(decisions, about, one["time"])[0] if "time" in one else ""
-            rows.append([_name(run, stream, index, row, before), own[row], detail, word])
+            detail = part.table()["detail"][row] if "detail" in part.layout.fields else ""
+            rows.append([_name(run, stream, index, int(row), before), own[row], detail, words[row]])
         before += part.rows
     if reasons:
         what = _what(run, stream, next(part for part in parts if part.rows))

@@ -14,7 +14,8 @@ from benchside.streams.operator import DECISIONS
 from benchside.views import colours, images, view
 from benchside.views.panels import Gallery, Item, Note, Panel, Raster
 
-MOST_THUMBNAILS = 98
+MOST_THUMBNAILS = 70
+MOST_LISTED = 1000
 MOST_EXAMPLES = 4
 THUMBNAIL_SIDE = 220
 STAGE_TYPES = {"image_features", "stain_clusters"}
@@ -32,10 +33,12 @@ def is_histology(run: Run, source: str) -> bool:
 
 def sections(run: Run, source: str, most: int) -> list[Section]:
     found = shots(run, source, run.data.table(DECISIONS))
-    first = Section(source, [NOTICE] * is_histology(run, source))
-    if not found:
-        return [first]
-    first.panels += [*counts([(source, found)]), _gallery(run, source, found, most)]
+    first = Section(source, counts([(source, found)]))
+    last = Section("All images", [_gallery(run, source, found, most)], level=2)
+    if len(found) > most:
+        rows = ([shot.file, _verdict(shot), ", ".join(shot.flags)] for shot in found[:MOST_LISTED])
+        caption = part_of(MOST_LISTED, len(found))
+        last.panels.append(table("Each one", ["file", "label", "flags"], rows, caption))
     by_label: dict[str, Shot] = {}
     for shot in sorted(found, key=lambda shot: bool(shot.flags)):
         by_label.setdefault(shot.label, shot)
@@ -43,7 +46,7 @@ def sections(run: Run, source: str, most: int) -> list[Section]:
         Section(f"Example: {shot.file}", _example(run, source, shot), level=2)
         for shot in list(by_label.values())[:MOST_EXAMPLES]
     ]
-    return [first, *examples]
+    return [first, *examples, last]
 
 
 def counts(streams: Sequence[tuple[str, list[Shot]]]) -> list[Panel]:
@@ -96,7 +99,7 @@ def _gallery(run: Run, source: str, found: list[Shot], most: int) -> Gallery:
         items.append(Item(cells, np.asarray(image), flagged=bool(shot.flags)))
     left_out = part_of(len(shown), len(found))
     caption = left_out and f"Flagged and corrected ones are preferred. {left_out}"
-    return Gallery(title="Images", caption=caption, items=items)
+    return Gallery(title="Gallery", caption=caption, items=items)
 
 
 def _verdict(shot: Shot) -> str:

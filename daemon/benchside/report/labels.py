@@ -76,7 +76,10 @@ def _labelled(runs: Sequence[Run]) -> Iterator[tuple[Run, Shot]]:
     for run in runs:
         for source in run.sources:
             for shot in shots(run, source, decisions):
-                key = source, shot.values.get("time"), shot.file, shot.values.get("page")
+                key = (
+                    source,
+                    *(shot.values.get(name) for name in ("time", "file", "sha256", "page")),
+                )
                 if shot.label and key not in seen:
                     seen.add(key)
                     yield run, shot

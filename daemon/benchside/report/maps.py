@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchside.report.document import Montage, Shares, part_of, spread, table
+from benchside.report.plots import is_strip
 from benchside.report.runs import Run
 from benchside.streams import Block
 from benchside.views import Part, colouring, colours, points, view
@@ -24,11 +25,11 @@ class Map:
     run: Run
     source: str
     index: int
-    prefix: str = ""
+    called: str = ""
 
     @property
     def name(self) -> str:
-        return self.prefix or self.run.segment_name(self.source, self.index)
+        return self.called or self.run.segment_name(self.source, self.index)
 
     @property
     def part(self) -> Part:
@@ -62,11 +63,11 @@ def _has_points(part: Part) -> bool:
     return points.are_points(part.layout) and not part.layout.continuous
 
 
-def middle(run: Run, source: str, index: int) -> dict[str, str]:
+def middle(one: Map) -> dict[str, str]:
     """Selects the usable point nearest the middle, whose spectrum then stands for the map."""
-    rows = Map(run, source, index).table()
+    rows = one.table()
     if "masked" in rows:
-        rows = rows.take(~rows["masked"].astype(bool))
+        rows = rows.take(~rows["masked"])
     if not rows.rows or not {"x", "y"} <= rows.keys():
         return {}
     x, y = rows["x"].astype(float), rows["y"].astype(float)
@@ -74,21 +75,23 @@ def middle(run: Run, source: str, index: int) -> dict[str, str]:
     return {"point": f"{x[row]},{y[row]}"}
 
 
-def colourings(run: Run, source: str, selection: Selection, panels: list[Panel]) -> list[Panel]:
+def colourings(one: Map, selection: Selection, panels: list[Panel]) -> list[Panel]:
     """What the menus of the map among `panels` offer: each k, and each other colouring."""
 
     def variant(title: str, key: str, value: str) -> Raster:
-        others = view(run.data, source, {**selection, key: value})
+        others = view(one.run.data, one.source, {**selection, key: value})
         raster = next(panel for panel in others if isinstance(panel, Raster))
         return small(raster, title)
 
     montages: list[Panel] = []
+    has_spectra = points.has_spectra(one.part.layout)
     for raster in (panel for panel in panels if isinstance(panel, Raster)):
         menus = {choice.key: choice for choice in raster.choices}
         if colour := menus.get("colour"):
             k = f", k = {menus['k'].value}" if "k" in menus else ""
             raster.title += f": {colour.options[colour.value]}{k}"
-            raster.caption += " The ring marks the point that is plotted." * bool(raster.y_label)
+            raster.caption += " The ring marks the point whose spectrum is shown." * has_spectra
+            raster.caption += " Not to scale." * bool(raster.y_label and is_strip(raster))
         if "k" in menus and len(options := menus["k"].options) > 1:
             maps = [variant(f"k = {name}", "k", k) for k, name in options.items()]
             montages.append(side_by_side("Each number of clusters", maps))
@@ -115,7 +118,7 @@ def small(raster: Raster, title: str) -> Raster:
 
 
 def side_by_side(title: str, maps: Sequence[Raster], caption: str = "") -> Montage:
-    columns = 2 if any(raster.size == "wide" for raster in maps) else 4
+    columns = 2 if all(raster.size == "wide" for raster in maps) else 4
     return Montage(title=title, caption=caption, panels=maps, columns=columns)
 
 
@@ -152,10 +155,12 @@ def overview(maps: Sequence[Map], most: int) -> list[Panel]:
             replace(panel, title=one.name)
             for one in shown
             for panel in one.view(one.clusters)
-            if isinstance(panel, Lines) and "mean" in panel.title
+            if isinstance(panel, Lines) and panel.y_label.startswith("mean")
         ]
         if means:
-            panels.append(Montage(title="Mean of each cluster", panels=means, columns=2))
+            panels.append(
+                Montage(title="Mean of each cluster", panels=means, columns=2 + (len(means) > 4))
+            )
     singles = [one for one in maps if one.part.rows == 1 and points.has_spectra(one.part.layout)]
     if shown := spread(singles, most):
         spectra = [points.spectrum(one.part, 0, one.name) for one in shown]
@@ -174,7 +179,7 @@ def _row(one: Map) -> list[object]:
     rows = one.table()
     totals = [f"{rows[name].sum():,}" if name in rows else "" for name in ("masked", "spikes")]
     sizes = [n for name, n in _sizes(one).items() if name != "masked"] if one.clusters else []
-    shares = ", ".join(f"{size / sum(sizes):.0%}" for size in sizes)
+    shares = "\N{NBSP}/\N{NBSP}".join(f"{size / sum(sizes):.0%}" for size in sizes)
     notes = (str(part.layout.attributes.get("note", "")) for part in one.results.values())
     note = " ".join(filter(None, dict.fromkeys(notes)))
     return [one.name, f"{one.part.rows:,}", *totals, len(sizes) or "", shares, note]

@@ -8,7 +8,7 @@ from importlib import resources
 
 from PIL import Image
 
-from benchside.report.document import Document, Listing, Section
+from benchside.report.document import Document, Listing, Montage, Section
 from benchside.report.figures import Drawable
 from benchside.views.panels import Gallery, Item, Note, Panel, Table
 
@@ -41,7 +41,8 @@ def page(document: Document, render: Render) -> Iterator[str]:
         heading = f"h{section.level + 1}"
         yield f'<section id="s{number}"><{heading}>{escape(section.title)}</{heading}>\n'
         for panel in section.panels:
-            yield _panel(panel, section, render) + "\n"
+            for piece in panel.sheets() if isinstance(panel, Montage) else [panel]:
+                yield _panel(piece, section, render) + "\n"
         yield "</section>\n"
     yield "</html>\n"
 

@@ -24,7 +24,7 @@ NAME_CHARACTERS = 44
 RAMP = LinearSegmentedColormap.from_list("ramp", colours.RAMP)
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 LINE_STYLES: dict[str, dict[str, Any]] = {
-    "line": {"linewidth": 0.9},
+    "line": {"linewidth": 1},
     "thin": {"linewidth": 0.6, "alpha": 0.6},
     "bold": {"linewidth": 1.8},
     "dashed": {"linewidth": 1.1, "linestyle": "--"},
@@ -78,8 +78,8 @@ def _lines(axes: Axes, panel: Lines) -> dict[str, Artist]:
         axes.axvline(x, color=colours.GREY, linewidth=0.5, zorder=1)
         if len(panel.markers) <= MOST_NAMED_MARKERS:
             axes.annotate(f" {fitted(text, 20)}", (x, 1), xycoords=("data", "axes fraction"))
-    if panel.x.dtype.kind in "iu":
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    is_count = panel.x.dtype.kind in "iu"
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=is_count))
     if not any(series.style.startswith("dot") for series in panel.series):
         axes.margins(x=0)
     axes.grid()

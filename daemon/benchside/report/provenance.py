@@ -58,10 +58,10 @@ def settings(run: Run, most: int) -> list[Panel]:
 
 def attributes(part: Part) -> list[Panel]:
     """What came with a source's segment, such as the instrument's header."""
-    given = {k: v for k, v in part.layout.attributes.items() if k not in ("file", "sha256")}
+    given = {k: v for k, v in part.layout.attributes.items() if k not in ("file", "sha256", "kind")}
     header = given.pop("header") if isinstance(given.get("header"), dict) else {}
     text = _written(given | header)
-    return [table("As the instrument described it", [""], [[text]])] * bool(text)
+    return [table("Header", [""], [[text]])] * bool(text)
 
 
 def differences(runs: Sequence[Run]) -> Panel:

@@ -17,15 +17,12 @@ class Shot:
     part: Part
     row: int
     values: dict[str, Any]
+    flags: list[str]
     decision: str
 
     @property
     def file(self) -> str:
         return str(self.values.get("file", f"image {self.number + 1}"))
-
-    @property
-    def flags(self) -> list[str]:
-        return [flag for flag in images.FLAGS if self.values.get(flag)]
 
     @property
     def predicted(self) -> str:
@@ -52,6 +49,9 @@ def shots(run: Run, stream: str, decisions: Block) -> list[Shot]:
         tables = [*(p.table() for p in reversed(run.data.results(stream, index).values())), own]
         words = decided(decisions, stream, own["time"]) if "time" in own else [""] * part.rows
         for row, word in enumerate(words):
-            values = {n: v for t in tables if row < t.rows for n, v in row_of(t, row).items()}
-            found.append(Shot(len(found), part, row, values, word))
+            said = [row_of(table, row) for table in tables if row < table.rows]
+            values = {name: value for one in said for name, value in one.items()}
+            flags = [flag for flag in images.FLAGS if values.get(flag)]
+            flags = flags or ["flagged"] * any(one.get("reason") for one in said)
+            found.append(Shot(len(found), part, row, values, flags, word))
     return found

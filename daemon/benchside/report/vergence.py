@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchside.report.document import Montage, table
+from benchside.report.document import Montage, counted, table
 from benchside.report.runs import Run, row_of
 from benchside.views import Part, colours, trials
 from benchside.views.colouring import axis_of
 from benchside.views.panels import Lines, Note, Panel, Series, label
 
 MEASURES = ("amplitude", "latency", "peak_velocity", "settling_time", "gain", "main_sequence")
+CURVES = {
+    "mean": ("Mean response", "vergence"),
+    "transient": ("Transient component", "vergence"),
+    "std": ("Spread of the clean trials", "standard deviation"),
+    "scree": ("Scree", "eigenvalue"),
+}
 
 Ensemble = tuple[str, Part]
 """A result of `vergence_components`, with the name of its run if there are several."""
@@ -19,7 +25,8 @@ Ensemble = tuple[str, Part]
 
 def extras(run: Run, stream: str) -> list[Panel]:
     ensembles = [("", part) for part in _results(run, stream)[-1:]]
-    return [*_curves(ensembles, "std"), _table(ensembles)] if ensembles else []
+    figures = [_curves(ensembles, "std"), _table(ensembles)] if ensembles else []
+    return [*_caveats(run, stream, stream), *figures]
 
 
 def compare(runs: Sequence[Run]) -> list[Panel]:
@@ -32,6 +39,8 @@ def compare(runs: Sequence[Run]) -> list[Panel]:
             ensembles += [(name, part) for part in _results(run, stream)]
             reasons = (p.close.reason for p in run.parts(stream) if p.close and not p.rows)
             notes += [Note(title=name, caption=reason, level="warning") for reason in reasons]
+            for origin in (run.plan.stages[stream].input, stream):
+                notes += _caveats(run, origin, name)
     if not ensembles:
         return notes
     plots = []
@@ -50,15 +59,24 @@ def compare(runs: Sequence[Run]) -> list[Panel]:
         columns=min(3, max(2, len(plots))),
         shared=True,
     )
-    curves = [lines for name in ("transient", "std", "scree") for lines in _curves(ensembles, name)]
-    return [*notes, montage, *_curves(ensembles, "mean"), *curves, _table(ensembles)]
+    return [*notes, montage, *(_curves(ensembles, name) for name in CURVES), _table(ensembles)]
+
+
+def _caveats(run: Run, stream: str, title: str) -> list[Panel]:
+    sentences = []
+    for part in run.parts(stream):
+        if "scaling" in part.layout.fields and "per response" in part.table()["scaling"].tolist():
+            sentences.append("Each response is scaled to the step, so amplitude is not measured.")
+        for condition, count in part.layout.attributes.get("too_few", {}).items():
+            sentences.append(f"No components of {condition}: only {counted(count, 'clean trial')}.")
+    return [Note(title=title, caption=text, level="warning") for text in dict.fromkeys(sentences)]
 
 
 def _results(run: Run, stream: str) -> list[Part]:
     return [part for part in run.parts(stream) if part.rows and trials.are_components(part.layout)]
 
 
-def _curves(ensembles: Sequence[Ensemble], field: str) -> list[Lines]:
+def _curves(ensembles: Sequence[Ensemble], field: str) -> Lines:
     """One field of every condition of every ensemble. Shorter trials end early."""
     longest = max((part.layout for _, part in ensembles), key=lambda la: la.fields[field].shape)
     x, x_label = axis_of(longest, field)
@@ -69,17 +87,13 @@ def _curves(ensembles: Sequence[Ensemble], field: str) -> list[Lines]:
             doubtful = field == "transient" and not resolved
             called = ": ".join(filter(None, [name, condition])) + " (unresolved)" * doubtful
             padded = np.pad(y, (0, len(x) - len(y)), constant_values=np.nan)
-            series.append(Series(called, padded, colours.colour(len(series)), "dotted line"))
-            if field != "scree":
-                series[-1].style = "dashed" if doubtful else "bold"
-    title, y_label = {
-        "mean": ("Mean response", "vergence"),
-        "transient": ("Transient component", "vergence"),
-        "std": ("Spread of the clean trials", "standard deviation"),
-        "scree": ("Scree", "eigenvalue"),
-    }[field]
+            series.append(Series(called, padded, colours.colour(len(series))))
+            series[-1].style = (
+                "dotted line" if field == "scree" else "dashed" if doubtful else "line"
+            )
+    title, y_label = CURVES[field]
     y_label, log_y = label(y_label, longest.fields[field].unit), field == "scree"
-    return [Lines(title=title, x=x, x_label=x_label, y_label=y_label, series=series, log_y=log_y)]
+    return Lines(title=title, x=x, x_label=x_label, y_label=y_label, series=series, log_y=log_y)
 
 
 def _table(ensembles: Sequence[Ensemble]) -> Panel:
@@ -92,8 +106,11 @@ def _table(ensembles: Sequence[Ensemble]) -> Panel:
             band = f" ({low:.2f} to {high:.2f})" if np.isfinite(low) else ""
             height = f"{abs(row['transient'][peak]):.2f}{band}" if row["resolved"] else "unresolved"
             measures = [f"{row[n]:.3g}" if np.isfinite(row[n]) else "" for n in MEASURES]
-            rows.append([name, row["condition"], row["trials"], height, *measures])
-    headings = ["run", "condition", "clean trials", label("transient peak", fields["mean"].unit)]
+            rows.append(
+                [name, row["condition"], row["trials"], row["outliers"] or "", height, *measures]
+            )
+    headings = ["run", "condition", "clean trials", "outliers left out"]
+    headings.append(label("transient peak", fields["mean"].unit))
     headings += [label(name, fields[name].unit) for name in MEASURES]
     caption = (
         "The peak has its 95% bootstrap band. From amplitude to gain, medians of clean trials."
