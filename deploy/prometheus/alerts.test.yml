@@ -237,6 +237,23 @@ tests:
         expr: *firing
         exp_samples: []
 
+  - name: a drift is told of, and other warnings are not
+    interval: 1m
+    input_series:
+      - series: benchside_warnings_total{instance="pc", stream="watch", kind="drift"}
+        values: 0x4 1x40
+      - series: benchside_warnings_total{instance="pc", stream="clean", kind="saturated"}
+        values: 0+1x45
+    promql_expr_test:
+      - eval_time: 6m
+        expr: *firing
+        exp_samples:
+          - labels: '{alertname="BenchsideProcessDrifting", instance="pc", kind="drift", stream="watch"}'
+            value: 1
+      - eval_time: 40m
+        expr: *firing
+        exp_samples: []
+
   - name: a stage may take minutes over a map, but not fall ever further behind
     interval: 1m
     input_series:

@@ -74,7 +74,14 @@ groups:
           summary: "The stage {{ $labels.stream }} on {{ $labels.instance }} failed."
           description: "`benchside status` says why. The raw data is recorded, to `analyze` later."
 
-      # The lag of a stage that is too slow rises and falls as it takes each batch of rows.
+      - alert: BenchsideProcessDrifting
+        expr: increase(benchside_warnings_total{kind="drift"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The process that {{ $labels.stream }} on {{ $labels.instance }} watches has drifted."
+          description: "The dashboard shows its T-squared and Q against their limits."
+
+      # A stage that is too slow takes rows in batches, so its lag dips after each.
       - alert: BenchsideStageLagging
         expr: max_over_time(benchside_stage_lag_seconds[5m]) > 300
         labels: {severity: warning}

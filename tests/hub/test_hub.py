@@ -260,3 +260,13 @@ def test_a_journal_is_recovered_despite_damage_and_the_loss_of_its_description(b
     assert [status for _, status in bench.stored()[0]] == [Status.DAMAGED, Status.ABANDONED]
     assert "were damaged" in bench.ask("status")["events"][-1]["message"]
     assert list(bench.hub.runs.folders.damaged.rglob("*.log"))
+
+
+def test_lag_is_the_age_of_the_oldest_input_that_a_stage_has_not_dealt_with(tmp_path):
+    bench, sizes = Bench(tmp_path, stages=["pca"]), []
+    for second in range(1, 101):
+        bench.write(second, [second], stream="files")
+        sizes.append(bench.hub.runs.live.logs["files"].size)
+        bench.pass_time(1)
+        bench.ask("size", run=1, stage="pca", stream="files", beyond=sizes[second // 2 - 1])
+    assert bench.ask("status")["stages"]["pca"]["lag_s"] == 49

@@ -24,7 +24,6 @@ Status: TypeAlias = Mapping[str, Any]
 
 BUILD = {"version": importlib.metadata.version("benchside"), "python": platform.python_version()}
 UNSEALED_STATES = ("finishing", "recovering", "ready")
-TROUBLED_STATES = ("waiting", "connecting", "failed")
 
 
 class StatusCollector(Collector):
@@ -74,6 +73,14 @@ def _runs(status: Status) -> Iterator[Metric]:
 def _streams(streams: Status) -> Iterator[Metric]:
     yield _counters("rows", "Rows written to the journal.", _each(streams, "total_rows"))
     yield _counters("journal_bytes", "Bytes written to the journal.", _each(streams, "total_bytes"))
+    text = "Warnings and errors that a stream recorded."
+    warnings = CounterMetricFamily("benchside_warnings", text, labels=["stream", "kind"])
+    for name, stream in streams.items():
+        # Starting from 0 lets Prometheus see the first drift as an increase.
+        expected = {"drift": 0} if stream["type"] == "monitor" else {}
+        for kind, count in (expected | stream["warnings"]).items():
+            warnings.add_metric([name, kind], count)
+    yield warnings
 
 
 def _sources(sources: Status, processes: Status) -> Iterator[Metric]:
@@ -96,8 +103,7 @@ def _sources(sources: Status, processes: Status) -> Iterator[Metric]:
 
 def _is_troubled(source: Status, process: Status) -> bool:
     """Scripts come and go. A driver whose process is dead still has the state that it last gave."""
-    is_dead = source["type"] != SCRIPT and not process.get("pid")
-    return is_dead or source["state"] in TROUBLED_STATES
+    return source["type"] != SCRIPT and (source["in_trouble"] or not process.get("pid"))
 
 
 def _expected_rate_hz(source: Status) -> float:

@@ -123,8 +123,8 @@ class Hub:
     def on_size(self, header: Header, _: Buffer) -> Reply | None:
         """For a `stage`, which then reads the journal's file itself."""
         run, stage, stream = self.runs[header["run"]], header["stage"], header["stream"]
-        tally = self.runs.tallies[stage]
-        tally.busy_s, tally.calls = header["work"]
+        if work := header.pop("work", None):  # Taken once, though the request may be asked again.
+            self.runs.tallies[stage].busy_s, self.runs.tallies[stage].calls = work
         if stream == run.plan.stages[stage].input:
             run.lags[stage].consumed = header["beyond"]
         log = run.logs.get(stream)

@@ -1,21 +1,22 @@
 """How far a stage is behind its input, told from the requests that it makes anyway."""
 
-from dataclasses import dataclass
-
 from benchside.journal.log import StreamLog
 
+MOST_NOTES = 1000
 
-@dataclass
+
 class Lag:
-    consumed: int = 0  # A stage asks for more only when it has dealt with this many bytes.
-    _awaited: int = 0
-    _since_ns: int = 0
+    def __init__(self) -> None:
+        self.consumed = 0  # A stage asks for more only when it has dealt with this many bytes.
+        self._sizes: list[tuple[int, int]] = []  # What the input had grown to, and when.
 
     def tick(self, source: StreamLog | None, now_ns: int) -> None:
-        """Times how long it takes the stage to reach what is the end of its input now."""
-        if self.consumed >= self._awaited:
-            # A stage that has read its input's End asks no more, and is behind until it ends too.
-            self._awaited, self._since_ns = source.size if source else 0, now_ns
+        sizes = [note for note in self._sizes if note[0] > self.consumed]
+        if source and source.size > (sizes[-1][0] if sizes else self.consumed):
+            sizes.append((source.size, now_ns))
+        self._sizes = sizes[::2] if len(sizes) > MOST_NOTES else sizes
 
     def seconds(self, now_ns: int) -> float:
-        return (now_ns - self._since_ns) / 1e9 if self.consumed < self._awaited else 0.0
+        """The age of the oldest input that is still to be dealt with."""
+        since_ns = next((time_ns for size, time_ns in self._sizes if size > self.consumed), now_ns)
+        return (now_ns - since_ns) / 1e9

@@ -146,9 +146,9 @@ class Supervisor:
             multiprocessing.connection.wait(sentinels, interval_s)
 
     def _processes(self) -> dict[str, Any]:
-        processes = {"supervisor": {"pid": os.getpid(), "restarts": 0}}
+        processes: dict[str, Any] = {"supervisor": {"pid": os.getpid(), "restarts": 0}}
         for child in self.children:
-            if child.pid:
+            if child.pid or child.restarts:
                 processes[child.name] = {"pid": child.pid, "restarts": child.restarts}
         return processes
 
