@@ -71,14 +71,15 @@ def command(
         dataset = images.read_images(labels, images.feature_settings(features, blocks, backbone))
         evaluation = study.cross_validate(dataset, Recipe(classifier, pca))
 
+    if report:
+        from benchside.cli.training.report import write_report
+
+        write_report(evaluation, report)
     if as_json:
         click.echo(json.dumps(evaluation.as_json(), indent=2))
     else:
         summary.print_summary(evaluation)
     if report:
-        from benchside.cli.training.report import write_report
-
-        write_report(evaluation, report)
         click.echo(f"Wrote the report with the ROC curve to {report}.", err=as_json)
 
 

@@ -83,13 +83,12 @@ def command(
     # By default a training set has other patients than the images that it is tried on.
     seed = int(bool(labels)) if seed is None else seed
     interval = float(not labels) if interval is None else interval
+    count = count or (None if play else 20)
     shots = played_shots(play) if play else drawn_shots(shape, suffix, seed)
 
     saved = []
-    for path, shot in _save(
-        itertools.islice(shots, count or (None if play else 20)), folder, habit
-    ):
-        print_line(str(path))
+    for path, shot in _save(itertools.islice(shots, count), folder, habit):
+        print_line(f"{path}: {shot.label}" if shot.label else str(path))
         saved.append((path, shot._replace(data=b"")))
         time.sleep(interval)
     if labels:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib.metadata
 import os
 import uuid
 from collections.abc import Callable
@@ -11,6 +12,8 @@ import numpy as np
 
 from benchside.streams import Array
 
+RELEASE = importlib.metadata.version("benchside")  # Another may decode a file differently.
+
 
 def cache_folder() -> Path:
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
@@ -19,7 +22,8 @@ def cache_folder() -> Path:
 
 def cached(key: str, compute: Callable[[], Array]) -> Array:
     """The array saved under `key`, or else a new one. A broken or full cache only costs time."""
-    path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npy"
+    digest = hashlib.sha256(f"{RELEASE} {key}".encode()).hexdigest()
+    path = cache_folder() / f"{digest[:32]}.npy"
     with contextlib.suppress(OSError, ValueError, EOFError):
         saved: Array = np.load(path)
         return saved

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import json
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 from pydantic import Field
@@ -27,9 +26,7 @@ FIELDS = {
 
 
 class ClassifySettings(StageSettings):
-    model: ConfigPath | None = Field(
-        None, description="From `benchside train`. By default, the one that the input was made for."
-    )
+    model: ConfigPath | None = Field(None, description="A file that `benchside train` wrote.")
 
 
 class Classify(Transform[ClassifySettings]):
@@ -44,8 +41,7 @@ class Classify(Transform[ClassifySettings]):
             model.predict_proba(model.scaling.mean[None])
 
     def open(self, layout: Layout) -> Layout:
-        named = self.settings.model or layout.attributes.get("model_path")
-        path = Path(named) if named else None
+        path = self.settings.model
         if path is None or not path.exists():
             raise NoResult(
                 f"There is no model{f' at {path}' if path else ''} yet, so nothing is labelled. "
