@@ -2,7 +2,7 @@
 
     python -m benchmarks.histology_accuracy [METHOD...]
 
-Folds and training are those of `benchside evaluate`. The method `backbone` takes about an hour.
+Folds and training are those of `benchside evaluate`. With `backbone` it takes far longer.
 """
 
 import csv

@@ -24,7 +24,7 @@ FIELDS = {
 }
 
 ADVICE = {
-    "blank": "The field is blank.",
+    "blank": "The field is blank or very faint.",
     "blurred": "The image is blurred. Check the focus.",
     "clipped": "The image is clipped. Check the exposure.",
 }

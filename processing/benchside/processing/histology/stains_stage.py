@@ -27,7 +27,9 @@ class StainClusters(Transform[StageSettings]):
         self.stride = -(-max(self.pictures.shape[:2]) // MAP_SIDE)
         shape = tuple(-(-side // self.stride) for side in self.pictures.shape[:2])
         text = "0 is white, 1 pink and 2 purple; -1 if the image has no colours to cluster"
-        return layout.replace(*self.pictures.arrays, stain_map=Column("int8", shape, description=text))
+        return layout.replace(
+            *self.pictures.arrays, stain_map=Column("int8", shape, description=text)
+        )
 
     def process(self, block: Block) -> Block:
         maps = [self._map(picture) for picture in self.pictures.of(block)]
