@@ -180,7 +180,9 @@ def test_analyze_labels_images_and_maps_a_large_one(lab, tmp_path):
     inputs = (lab / "new", "wide.png", "grey.png")
     cli("analyze", *inputs, "-o", "out.h5", "--model", lab / "model.h5")
     with open_run(tmp_path / "out.h5") as run:
-        by_file = {name: (s, i) for s in run["prediction"] for i, name in enumerate(s["file"])}
+        by_file = {
+            Path(name).name: (s, i) for s in run["prediction"] for i, name in enumerate(s["file"])
+        }
         for row in rows:
             segment, index = by_file[row["file"].name]
             assert segment["label"][index] == row["label"]
