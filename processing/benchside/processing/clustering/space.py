@@ -5,11 +5,13 @@ faint drift count as much as a change of material. And brightness cuts both ways
 by tens of percent within one material, yet voids and tubules may differ in nothing else.
 """
 
-from typing import Self
+import dataclasses
+from dataclasses import dataclass
 
 import numpy as np
 
-from benchside.streams import Array
+from benchside.processing.decomposition.noise import signal_components
+from benchside.streams import Array, Layout
 
 # A spectrum is divided by (its length + floor × the mean length) ** power. The floor keeps the
 # noise of dim points from being magnified into structure. Each direction is then divided by its
@@ -22,31 +24,39 @@ RECIPES = {
 }
 
 
+@dataclass(frozen=True, eq=False)
 class ScoreSpace:
     """Places scores by the spectra that they stand for: `mean + scores @ loadings`."""
 
-    def __init__(self, recipe: str, loadings: Array, mean: Array) -> None:
-        self.power, self.floor, self.whitening = RECIPES[recipe]
-        # Coordinates of the loadings and the mean in an orthonormal basis of the space they span.
-        spanning = np.vstack([loadings.reshape(len(loadings), -1), mean.ravel()])
-        self.basis = np.linalg.qr(spanning.T).R.T
+    kept: Array  # The components that count.
+    basis: Array  # Their loadings and the mean, in an orthonormal basis of the space they span.
+    power: float
+    floor: float
+    centre: Array
+    scaling: Array
 
-    def fit(self, scores: Array) -> Self:
-        self.mean_length_ = np.linalg.norm(self._spectra(scores), axis=1).mean()
-        points = self._compressed(scores)
-        self.centre_ = points.mean(axis=0)
-        _, spread, directions = np.linalg.svd(points - self.centre_, full_matrices=False)
-        kept = np.flatnonzero(spread > 1e-9 * spread[0])[: scores.shape[1]]
-        self.scaling_ = directions[kept].T / spread[kept] ** self.whitening
-        return self
+    @staticmethod
+    def fit(recipe: str, layout: Layout, scores: Array) -> "ScoreSpace | None":
+        """`layout` is that of the scores. They need no space to be `euclidean`."""
+        if recipe == "euclidean":
+            return None
+        power, floor, whitening = RECIPES[recipe]
+        constants = {name: constant.value for name, constant in layout.constants.items()}
+        kept = signal_components(constants.get("above_noise", np.ones(scores.shape[1], bool)))
+        loadings = constants["loadings"][kept].reshape(len(kept), -1)
+        basis = np.linalg.qr(np.vstack([loadings, constants["mean"].ravel()]).T).R.T
+        floor *= float(np.linalg.norm(scores[:, kept] @ basis[:-1] + basis[-1], axis=1).mean())
+        size = basis.shape[1]
+        space = ScoreSpace(kept, basis, power, floor, np.zeros(size), np.eye(size))
+        points = space.transform(scores)
+        centre = points.mean(axis=0)
+        _, spread, directions = np.linalg.svd(points - centre, full_matrices=False)
+        real = np.flatnonzero(spread > 1e-9 * spread[0])[: len(kept)]
+        scaling = directions[real].T / spread[real] ** whitening
+        return dataclasses.replace(space, centre=centre, scaling=scaling)
 
     def transform(self, scores: Array) -> Array:
-        return np.asarray((self._compressed(scores) - self.centre_) @ self.scaling_)
-
-    def _spectra(self, scores: Array) -> Array:
-        return np.asarray(scores @ self.basis[:-1] + self.basis[-1])
-
-    def _compressed(self, scores: Array) -> Array:
-        spectra = self._spectra(scores)
+        spectra = scores[:, self.kept] @ self.basis[:-1] + self.basis[-1]
         lengths = np.linalg.norm(spectra, axis=1, keepdims=True)
-        return np.asarray(spectra / (lengths + self.floor * self.mean_length_) ** self.power)
+        compressed = spectra / (lengths + self.floor) ** self.power
+        return np.asarray((compressed - self.centre) @ self.scaling)

@@ -1,23 +1,20 @@
 """The stages `fuzzy_cmeans` and `kmeans`."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.processing.clustering.cmeans import FuzzyCMeans
+from benchside.processing.clustering.partition import Partition, sample_from
 from benchside.processing.clustering.space import ScoreSpace
 from benchside.processing.clustering.validity import Validity
-from benchside.processing.decomposition.noise import signal_components
 from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
 from benchside.processing.stage import NoResult
 from benchside.streams import Array, Block, Column, Constant, Segment
 
-# Centres are fitted to a sample of this size, and then every row is assigned.
-SAMPLE_VALUES = 2**21
-SAMPLE_ROWS = 50_000
 RIVAL_SEPARATION = 0.8  # What another distance must reach to replace the first.
 FAINT_SEPARATION = 0.2
 NOT_SEPARATED = "Not all of these clusters are separate groups: some divide a continuum."
@@ -49,8 +46,7 @@ ClusterSettingsT = TypeVar("ClusterSettingsT", bound=KMeansSettings)
 
 class _Trial(NamedTuple):
     distance: str
-    place: Callable[[Array], Array]  # From the input's vectors to the points that are clustered.
-    models: list[FuzzyCMeans]
+    partition: Partition
     validity: Validity
 
 
@@ -66,24 +62,18 @@ class _Clusters(VectorFit[ClusterSettingsT]):
     def result(self) -> Segment:
         counts = sorted(set(self.settings.clusters))
         self.require_rows(counts[-1] + 1, f"{counts[-1]} clusters")
-        sample = self._sample()
+        sample = sample_from(map(self.vectors, self.replay()), self.usable_rows, self.width)
         if (sample == sample[0]).all():
             raise NoResult("All points are the same, so there are no clusters.")
         trial, *rivals = (self._trial(distance, sample, counts) for distance in self._distances())
         for rival in rivals:
             if rival.validity.finest(RIVAL_SEPARATION) > trial.validity.finest():
                 trial = rival
-        distance, place, models, validity = trial
-        suggested = counts[validity.suggested]
+        distance, partition, validity = trial
+        suggested = partition.suggested
 
-        block = self.map_rows(lambda rows: self._assign(models, place(rows)))
-        block = block.replace(label=block[f"label_k{suggested}"])
-        label = Column("int16", description="From 0 for the largest cluster; -1 where masked")
-        parts: dict[str, Column | Constant] = {"label": label}
-        for k in counts:
-            parts[f"label_k{k}"] = label
-            if self.fuzziness > 1:
-                parts[f"membership_k{k}"] = Column("float32", (k,))
+        block = self.map_rows(partition.assign)
+        parts: dict[str, Column | Constant] = {**partition.fields}
         parts |= self._mean_spectra(block, counts)
         parts["k"] = Constant(np.array(counts))
         for name, values in dataclasses.asdict(validity).items():
@@ -92,15 +82,6 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         faint = validity.separation[validity.suggested] < FAINT_SEPARATION
         notes = {"note": NOT_SEPARATED} if faint and "note" not in self.layout.attributes else {}
         return self.segment(block, parts, suggested_k=suggested, distance=distance, **notes)
-
-    def _sample(self) -> Array:
-        chosen = np.zeros(self.usable_rows, bool)
-        chosen[sample_of(self.usable_rows, min(SAMPLE_ROWS, SAMPLE_VALUES // self.width))] = True
-        parts, start = [], 0
-        for rows in map(self.vectors, self.replay()):
-            parts.append(rows[chosen[start : start + len(rows)]])
-            start += len(rows)
-        return np.concatenate(parts, dtype=float)
 
     def _distances(self) -> tuple[str, ...]:
         if not self.has_scores:
@@ -111,28 +92,8 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         return ("balanced", "shape") if is_spectra else ("half_whitened",)
 
     def _trial(self, distance: str, sample: Array, counts: Sequence[int]) -> _Trial:
-        place = self._placing(distance, sample)
-        points = place(sample)
-        models = [FuzzyCMeans(k, self.fuzziness).fit(points) for k in counts]
-        return _Trial(distance, place, models, Validity.of(points, models))
-
-    def _placing(self, distance: str, sample: Array) -> Callable[[Array], Array]:
-        if distance == "euclidean":
-            return lambda rows: rows
-        constants = {name: constant.value for name, constant in self.layout.constants.items()}
-        kept = signal_components(constants.get("above_noise", np.ones(self.width, bool)))
-        space = ScoreSpace(distance, constants["loadings"][kept], constants["mean"])
-        space.fit(sample[:, kept])
-        return lambda rows: space.transform(rows[:, kept])
-
-    def _assign(self, models: Sequence[FuzzyCMeans], points: Array) -> dict[str, Array]:
-        fields = {}
-        for model in models:
-            membership = model.predict_proba(points)
-            fields[f"label_k{model.n_clusters}"] = membership.argmax(axis=1).astype(np.int16)
-            if self.fuzziness > 1:
-                fields[f"membership_k{model.n_clusters}"] = membership.astype(np.float32)
-        return fields
+        space = ScoreSpace.fit(distance, self.layout, sample)
+        return _Trial(distance, *Partition.fit(sample, counts, self.fuzziness, space))
 
     def _mean_spectra(self, labelled: Block, counts: Sequence[int]) -> dict[str, Constant]:
         """Each cluster's mean in the nearest stream that holds spectra and not their scores."""

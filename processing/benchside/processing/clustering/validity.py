@@ -12,6 +12,10 @@ from benchside.streams import Array
 SILHOUETTE_ROWS = 1000
 CLEAR_SEPARATION = 0.65
 CLEAR_GAIN = 0.05
+# What one more cluster must reach where mixed points hide its gap.
+LEAST_SHARE = 0.1
+COMPACT_XIE_BENI = 0.08
+SLIGHT_LOSS = 0.07
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Validity:
     separation: Array
     partition_coefficient: Array
     xie_beni: Array
+    smallest_share: Array
 
     @classmethod
     def of(cls, points: Array, models: Sequence[FuzzyCMeans]) -> "Validity":
@@ -33,6 +38,7 @@ class Validity:
             np.array([_separation(points, model) for model in models]),
             np.array([(model.membership_**2).sum() / len(points) for model in models]),
             np.array([_xie_beni(model) for model in models]),
+            np.array([np.mean(model.labels_ == model.n_clusters - 1) for model in models]),
         )
 
     def finest(self, separation: float = CLEAR_SEPARATION) -> int:
@@ -43,11 +49,20 @@ class Validity:
     def suggested(self) -> int:
         """The index `finest`, unless there is none, or a finer one has a much better silhouette.
 
-        The silhouette alone merges two similar materials when a third is unlike both.
+        The silhouette alone merges two similar materials when a third is unlike both. Features
+        as narrow as the laser spot, such as tubules, have so many mixed points that no gap shows.
+        So the next clustering is taken if its clusters are all large and compact.
         """
         best, finest = int(self.silhouette.round(6).argmax()), self.finest()
         gain = self.silhouette[best] - self.silhouette[finest]
-        return best if finest < 0 or (best > finest and gain > CLEAR_GAIN) else finest
+        if finest < 0 or (best > finest and gain > CLEAR_GAIN):
+            return best
+        compact = (
+            (self.smallest_share >= LEAST_SHARE)
+            & (self.xie_beni < COMPACT_XIE_BENI)
+            & (self.silhouette > self.silhouette[finest] - SLIGHT_LOSS)
+        )
+        return finest + int(compact[finest + 1 : finest + 2].any())
 
 
 def _squared_distances(points: Array) -> Array:

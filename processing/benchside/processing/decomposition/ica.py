@@ -1,5 +1,6 @@
 """Independent components: whitening, then a rotation found by JADE or by FastICA."""
 
+import math
 from typing import Literal, Self
 
 import numpy as np
@@ -39,14 +40,23 @@ class ICA:
 
 def jade(white: Array) -> Array:
     """The rotation that best diagonalizes all fourth-order cumulants (Cardoso and Souloumiac)."""
-    rows, size = white.shape
-    moments = np.zeros((size**2, size**2))
-    for part in np.array_split(white, rows // 4096 + 1):
+    return jade_of_moments(fourth_moments(white) / len(white))
+
+
+def fourth_moments(white: Array) -> Array:
+    """Summed over the rows, with a row and a column for each pair of channels."""
+    moments = np.zeros((white.shape[1] ** 2,) * 2)
+    for part in np.array_split(white, len(white) // 4096 + 1):
         products = (part[:, :, None] * part[:, None, :]).reshape(len(part), -1)
         moments += products.T @ products
+    return moments
+
+
+def jade_of_moments(moments: Array) -> Array:
+    size = math.isqrt(len(moments))
     pairs = np.multiply.outer(np.eye(size), np.eye(size))
     gaussian = pairs + pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1)
-    cumulants = moments.reshape(size, size, -1) / rows - gaussian.reshape(size, size, -1)
+    cumulants = moments.reshape(size, size, -1) - gaussian.reshape(size, size, -1)
     rotation = np.eye(size)
     _diagonalize(cumulants, rotation)
     return rotation

@@ -29,19 +29,10 @@ class VectorFit(Fit[VectorSettingsT]):
     def open(self, layout: Layout) -> None:
         self.layout = layout
         self.field = self.settings.field or layout.signal
-        self.column = layout.column(self.field)
+        self.column = vector_column(layout, self.field)
         self.width = math.prod(self.column.shape)
-        if self.column.dtype == TEXT:
-            raise BenchsideError(f'"{self.field}" is text. Set `field` to one that holds numbers.')
-        if self.width > MAX_VECTOR_WIDTH:
-            raise BenchsideError(
-                f'"{self.field}" has {self.width:,} values in a row, and the limit is '
-                f"{MAX_VECTOR_WIDTH:,}. Fit features of it instead."
-            )
         self.rows = self.usable_rows = 0
-        self.scalars = [
-            name for name, c in layout.fields.items() if not c.shape and name != self.field
-        ]
+        self.scalars = scalar_fields(layout, self.field)
 
     def update(self, block: Block) -> None:
         self.rows += block.rows
@@ -53,9 +44,7 @@ class VectorFit(Fit[VectorSettingsT]):
         return self.field == "scores" and {"loadings", "mean"} <= self.layout.constants.keys()
 
     def usable(self, block: Block) -> Array:
-        finite = np.isfinite(block[self.field]).reshape(block.rows, -1).all(axis=1)
-        masked = block.get("masked", np.zeros(block.rows, bool))
-        return np.asarray(finite & ~masked if masked.dtype == bool else finite)
+        return usable_rows(block, self.field)
 
     def vectors(self, block: Block) -> Array:
         """The usable rows of `block`, flat."""
@@ -76,20 +65,13 @@ class VectorFit(Fit[VectorSettingsT]):
             )
 
     def map_rows(self, function: Callable[[Array], Mapping[str, Array]]) -> Block:
-        """The input's scalar fields, and what `function` makes of its vectors, row for row.
-
-        Rows that are left out get NaN, or -1 in a field of integers.
-        """
+        """The input's scalar fields, and what `function` makes of its vectors, row for row."""
         blocks = []
         for block in self.replay():
             usable = self.usable(block)
             # Copied, since a view would keep the whole block in memory.
             fields = {name: block[name].copy() for name in self.scalars}
-            for name, values in function(self.vectors(block)).items():
-                missing = np.nan if values.dtype.kind == "f" else -1
-                fields[name] = np.full((block.rows, *values.shape[1:]), missing, values.dtype)
-                fields[name][usable] = values
-            blocks.append(Block(fields))
+            blocks.append(Block(fields, **spread(function(self.vectors(block)), usable)))
         return Block.concatenate(blocks)
 
     def segment(
@@ -100,6 +82,40 @@ class VectorFit(Fit[VectorSettingsT]):
         dropped = {*self.layout.fields, *self.layout.constants} - {*self.scalars, *axes}
         layout = self.layout.replace(*dropped, **parts).with_attributes(**attributes)
         return Segment(dataclasses.replace(layout, signal=next(iter(parts))), block)
+
+
+def vector_column(layout: Layout, field: str) -> Column:
+    column = layout.column(field)
+    if column.dtype == TEXT:
+        raise BenchsideError(f'"{field}" is text. Set `field` to one that holds numbers.')
+    if (width := math.prod(column.shape)) > MAX_VECTOR_WIDTH:
+        raise BenchsideError(
+            f'"{field}" has {width:,} values in a row, and the limit is '
+            f"{MAX_VECTOR_WIDTH:,}. Fit features of it instead."
+        )
+    return column
+
+
+def scalar_fields(layout: Layout, field: str) -> list[str]:
+    """Those that are carried through beside the results for `field`."""
+    return [name for name, column in layout.fields.items() if not column.shape and name != field]
+
+
+def usable_rows(block: Block, field: str) -> Array:
+    """Whether each row is finite and not masked."""
+    finite = np.isfinite(block[field]).reshape(block.rows, -1).all(axis=1)
+    masked = block.get("masked", np.zeros(block.rows, bool))
+    return np.asarray(finite & ~masked if masked.dtype == bool else finite)
+
+
+def spread(results: Mapping[str, Array], usable: Array) -> dict[str, Array]:
+    """Results for the usable rows, among all rows. The others get NaN, or -1 as integers."""
+    fields = {}
+    for name, values in results.items():
+        missing = np.nan if values.dtype.kind == "f" else -1
+        fields[name] = np.full((len(usable), *values.shape[1:]), missing, values.dtype)
+        fields[name][usable] = values
+    return fields
 
 
 def axes_of(column: Column) -> tuple[str, ...]:
