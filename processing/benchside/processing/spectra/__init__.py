@@ -1,1 +1,1 @@
-"""Cleaning spectra: masks, cosmic spikes, baselines and normalization."""
+"""Cleaning spectra and measuring their bands."""

@@ -4,14 +4,26 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from benchside.processing.spectra.axis import trapezoid_weights
 from benchside.streams import Array
 
-Normalization: TypeAlias = Literal["none", "vector", "peak"]
+Normalization: TypeAlias = Literal["none", "vector", "peak", "area", "band", "snv"]
 
 
-def sizes(spectra: Array, method: Normalization) -> Array:
-    """What to divide each row by, for a length or a largest magnitude of 1. Never zero."""
+def normalize(
+    spectra: Array, axis: Array, method: Normalization, band_areas: Array | float = 0
+) -> tuple[Array, Array]:
+    """The scaled rows, and what each was divided by. Both are NaN if there is nothing to scale."""
     if method == "none":
-        return np.ones(len(spectra), spectra.dtype)
-    size = np.linalg.norm(spectra, 2 if method == "vector" else np.inf, axis=1)
-    return np.where(size > 0, size, 1)
+        return spectra, np.ones(len(spectra))
+    if method == "snv":
+        spectra = spectra - spectra.mean(axis=1, keepdims=True)
+        size = spectra.std(axis=1)
+    elif method == "area":
+        size = (spectra * trapezoid_weights(axis)).sum(axis=1)
+    elif method == "band":
+        size = np.broadcast_to(band_areas, len(spectra))
+    else:
+        size = np.linalg.norm(spectra, 2 if method == "vector" else np.inf, axis=1)
+    size = np.where(size > 0, size, np.nan)
+    return spectra / size[:, None], size

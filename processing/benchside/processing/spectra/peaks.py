@@ -34,6 +34,11 @@ def narrow_peaks(spectra: Array) -> tuple[Array, Array, Array]:
     return row[stands_out], channel[stands_out], noise[stands_out].astype(float)
 
 
+def noise_level(spectra: Array) -> Array:
+    """The standard deviation of each row's noise."""
+    return _deviation(rise_over(spectra, 3), 0.5)
+
+
 def rise_over(spectra: Array, reach: int) -> Array:
     """How far each channel lies above the mean of the two that are `reach` away."""
     padded = np.pad(spectra, ((0, 0), (reach, reach)), mode="reflect")

@@ -1,94 +1,111 @@
 """The stage `clean_spectra`."""
 
 from collections import Counter
-from functools import partial
-from typing import Literal
+from typing import Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from benchside.processing.spectra.baseline import arpls, asls, lam_for
-from benchside.processing.spectra.edge import filter_shadow
+from benchside.processing.spectra.axis import (
+    MIN_CHANNELS,
+    RAMAN_SHIFT,
+    Resampler,
+    extent,
+    raman_shift,
+    require_within,
+    spectral_axis,
+)
+from benchside.processing.spectra.bands import Band
 from benchside.processing.spectra.masks import saturated, unmeasured
-from benchside.processing.spectra.normalize import Normalization, sizes
+from benchside.processing.spectra.normalize import normalize
+from benchside.processing.spectra.references import read_reference
 from benchside.processing.spectra.spikes import NEIGHBOURS, despike
-from benchside.processing.stage import StageSettings, Transform
+from benchside.processing.spectra.treatment import ATTRIBUTE, Flattener, Treatment
+from benchside.processing.stage import Transform
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout
+from benchside.streams.settings import ConfigPath
 
-MIN_CHANNELS = 5
 BATCH_ROWS = 256
 LASER_LINE_PER_CM = 30
-RAMAN_UNITS = ("1/cm", "")
-# Left to converge, arPLS creeps under broad humps at a pace that the noise sets. Equal spectra then
-# get different baselines, and the difference becomes a component.
-ARPLS_ROUNDS = 5
+MAX_RESAMPLED = 2**16
 
 
-class CleanSpectraSettings(StageSettings):
+class CleanSpectraSettings(Treatment):
     mask_saturated: bool = Field(True, description="Mask spectra that have a flat top.")
     despike: bool = Field(True, description="Remove cosmic spikes.")
     crop: tuple[float, float] | None = Field(
         None, description="The range to keep, in the unit of the spectral axis."
     )
-    baseline: Literal["auto", "arpls", "asls", "none"] = Field(
-        "auto",
-        description="`auto` is arPLS for Raman shifts. On other axes, such as nm, it is none: "
-        "there the broad luminescence is what was measured.",
+    resample: tuple[float, float, float] | None = Field(
+        None, description="The start, end and step of a new axis, so that maps can be compared."
     )
-    baseline_width: float = Field(
-        300,
-        gt=0,
-        description="The period, in the unit of the axis, of the quickest wave that the baseline "
-        "follows. Raise it to keep broader bands.",
+    subtract: ConfigPath | None = Field(
+        None, description="The file of a spectrum to subtract, such as that of the substrate."
     )
-    normalize: Normalization = Field(
-        "none", description="Scale each spectrum to a length (`vector`) or a highest `peak` of 1."
+    subtract_scale: float = Field(1, description="What to multiply that spectrum by.")
+    normalize_band: tuple[float, float] | None = Field(
+        None, description='The range whose area becomes 1, with normalize = "band".'
     )
+
+    @model_validator(mode="after")
+    def _check_ranges(self) -> Self:
+        if (self.normalize == "band") != bool(self.normalize_band):
+            raise ValueError('normalize = "band" and normalize_band = [low, high] go together.')
+        if self.resample:
+            start, end, step = self.resample
+            if self.crop:
+                raise ValueError("`resample` crops too, so leave out `crop`.")
+            if step <= 0 or not MIN_CHANNELS - 1 <= abs(end - start) / step < MAX_RESAMPLED:
+                raise ValueError(
+                    f"`resample` is [start, end, step], and must give {MIN_CHANNELS} to "
+                    f"{MAX_RESAMPLED:,} channels."
+                )
+        return self
 
 
 class CleanSpectra(Transform[CleanSpectraSettings]):
-    """Crops, despikes, masks, subtracts a baseline and normalizes, in that order."""
+    """Crops, despikes, masks, resamples, subtracts, smooths and normalizes, in that order."""
 
     @classmethod
     def prepare(cls, settings: CleanSpectraSettings) -> None:
-        if settings.baseline != "none":
-            arpls(np.eye(1, MIN_CHANNELS))
+        axis = Constant(np.arange(settings.smooth or MIN_CHANNELS))
+        Flattener(settings, axis).transform(np.eye(1, len(axis.value)))
 
     def open(self, layout: Layout) -> Layout:
-        self.field = layout.signal
-        column = layout.column(self.field)
-        if len(column.shape) != 1 or column.shape[0] < MIN_CHANNELS:
-            raise BenchsideError(
-                f'"{self.field}" holds no spectra: its rows have the shape {column.shape}.'
-            )
-        [axis_name] = column.axes or [""]
-        axis = layout.constants.get(axis_name, Constant(np.arange(column.shape[0]), "channel"))
-        self.kept = self._cropped(axis)
-        values = axis.value[self.kept]
-        is_raman = not axis_name or axis.unit in RAMAN_UNITS
-        self.shifts = values if axis.unit == "1/cm" else None
-        # The laser line may saturate without harm to the bands.
-        self.off_laser = (np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0)
-        self.baseline = self.settings.baseline
-        if self.baseline == "auto":
-            self.baseline = "arpls" if is_raman else "none"
-        step = np.ptp(values) / (len(values) - 1) or 1
-        self.lam = lam_for(float(np.clip(self.settings.baseline_width / step, 5, 4000)))
+        settings, self.field = self.settings, layout.signal
+        axis_name, measured = spectral_axis(layout, self.field)
+        self.axis = axis = self._open_axis(measured)
+        self.flattener = Flattener(settings, axis)
+        treatment = self.flattener.treatment
+        self.band = None
+        if limits := settings.normalize_band:
+            chord = not treatment.zeroes_the_background
+            self.band = Band("`normalize_band`", limits, axis, chord=chord)
 
         self.held = layout.empty()  # Rows already given out that later ones look back at, then new.
         self.given = 0
         self.tally: Counter[str] = Counter()
-        unit = column.unit if self.settings.normalize == "none" else ""
+        counts = layout.column(self.field).unit if settings.normalize == "none" else ""
+        per_step = ("", f" / ({axis.unit})", f" / ({axis.unit})²")[settings.derivative]
+        axes = (axis_name or "spectral_axis",)
         parts: dict[str, Column | Constant] = {
-            self.field: Column("float32", values.shape, unit, column.axes),
+            self.field: Column("float32", axis.value.shape, counts and counts + per_step, axes),
+            axes[0]: axis,
             "masked": Column("bool", description="Left out of components and clusters"),
             "reason": Column(TEXT, description="Why the spectrum is masked"),
             "spikes": Column("int16", description="Cosmic spikes removed"),
-            "background": Column("float32", (), unit, description="Mean of the baseline"),
+            "background": Column("float32", (), counts, description="Mean of the baseline"),
         }
-        if axis_name:
-            parts[axis_name] = Constant(values, axis.unit, axis.axes, axis.description)
-        return layout.replace(**parts).with_attributes(baseline=self.baseline)
+        self.subtracted: Array = np.zeros(len(axis.value), np.float32)
+        if settings.subtract:
+            reference = read_reference(settings.subtract)
+            self.subtracted = settings.subtract_scale * reference.on(axis, settings.laser_nm, 1)
+            parts["subtracted"] = Constant(self.subtracted, axes=axes)
+            layout = layout.with_attributes(
+                subtracted_file=reference.file, subtracted_sha256=reference.sha256
+            )
+        layout = layout.with_attributes(baseline=treatment.baseline)
+        return layout.replace(**parts).with_attributes(**{ATTRIBUTE: treatment.model_dump()})
 
     def process(self, block: Block) -> Block:
         self.held = Block.concatenate([self.held, block])
@@ -105,15 +122,34 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
             self.context.warn("saturated", f"{clipped} of {rows} spectra saturated the detector.")
         return block
 
-    def _cropped(self, axis: Constant) -> Array:
-        low, high = sorted(self.settings.crop or (-np.inf, np.inf))
-        kept = np.flatnonzero((axis.value >= low) & (axis.value <= high))
-        if len(kept) < MIN_CHANNELS:
+    def _open_axis(self, axis: Constant) -> Constant:
+        """Chooses the channels to keep, and returns the output's axis."""
+        settings, self.resampler = self.settings, None
+        if settings.laser_nm and axis.unit != RAMAN_SHIFT:
+            if axis.unit != "nm":
+                raise BenchsideError(f"`laser_nm` needs an axis in nm, not from {extent(axis)}.")
+            axis = Constant(raman_shift(axis.value, settings.laser_nm), RAMAN_SHIFT)
+        values = axis.value
+        low, high = sorted(settings.crop or (-np.inf, np.inf))
+        if settings.resample:
+            low, high = sorted(settings.resample[:2])
+            require_within("The range of `resample`", low, high, axis)
+            step = settings.resample[2]
+            target = low + step * np.arange(int((high - low) / step + 1e-6) + 1)
+            low = values[values <= low].max(initial=values.min())
+            high = values[values >= high].min(initial=values.max())
+        self.kept = np.flatnonzero((values >= low) & (values <= high))
+        if len(self.kept) < MIN_CHANNELS:
             raise BenchsideError(
-                f"The crop from {low:g} to {high:g} keeps {len(kept)} channels of an axis from "
-                f"{axis.value.min():g} to {axis.value.max():g} {axis.unit}. Widen or move it."
+                f"The range from {low:g} to {high:g} keeps {len(self.kept)} channels of an axis "
+                f"from {extent(axis)}. Widen or move it."
             )
-        return kept
+        values = values[self.kept]
+        # The laser line may saturate without harm to the bands.
+        self.off_laser = (np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0)
+        if settings.resample:
+            self.resampler, values = Resampler(values, target), target
+        return Constant(values, axis.unit, axis.axes, axis.description)
 
     def _release(self, stop: int) -> Block:
         """Cleans the held rows up to `stop`, and keeps those that are still needed."""
@@ -140,24 +176,25 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
         if self.settings.mask_saturated and self.off_laser.any():
             reason[saturated(cleaned[:, self.off_laser])] = "saturated"
         reason[dead[own]] = "unmeasured"
-        masked = reason != ""
         # A lone spectrum is wanted for itself, so it keeps its values and only has the flag.
-        blank = dead[own] if self.held.rows == 1 else masked
+        blank = dead[own] if self.held.rows == 1 else reason != ""
+        intensity = np.full((stop - start, len(self.axis.value)), np.nan, np.float32)
         background = np.full(stop - start, np.nan)
-        baselines = self._baselines(cleaned[~blank])
-        cleaned[~blank] -= baselines
-        background[~blank] = baselines.mean(axis=1)
-        size = sizes(cleaned, self.settings.normalize)
-        cleaned /= size[:, None]
-        background /= size
-        cleaned[blank], spikes[blank] = np.nan, 0
+        intensity[~blank], background[~blank] = self._treat(cleaned[~blank])
+        reason[~blank & np.isnan(background)] = "too weak to normalize"
+        spikes[blank] = 0
         self.tally.update(reason.tolist(), rows=len(reason), spikes=int(spikes.sum()))
-        flags = {"masked": masked, "reason": reason, "spikes": spikes, "background": background}
-        return self.held.take(slice(start, stop)).replace(**{self.field: cleaned}, **flags)
+        flags = {"masked": reason != "", "reason": reason, "spikes": spikes}
+        block = self.held.take(slice(start, stop))
+        return block.replace(**{self.field: intensity}, **flags, background=background)
 
-    def _baselines(self, spectra: Array) -> Array:
-        if self.baseline == "none":
-            return np.zeros_like(spectra)
-        fit = asls if self.baseline == "asls" else partial(arpls, max_iter=ARPLS_ROUNDS)
-        shadow = 0 if self.shifts is None else filter_shadow(spectra, self.shifts)
-        return fit(spectra + shadow, self.lam) - shadow
+    def _treat(self, spectra: Array) -> tuple[Array, Array]:
+        if self.resampler:
+            spectra = self.resampler.transform(spectra)
+        spectra, background = self.flattener.transform(spectra - self.subtracted)
+        areas = np.zeros(len(spectra))
+        if self.band:
+            measures = self.band.measure(spectra, self.settings.noise(spectra))
+            areas[measures.found] = measures.area[measures.found]
+        spectra, size = normalize(spectra, self.axis.value, self.settings.normalize, areas)
+        return spectra, background / size

@@ -8,11 +8,12 @@ write_map(tooth, Path("exports/tooth.txt"))
 
 from benchside.simulators.hr800.export import grow_map, write_map, write_points
 from benchside.simulators.hr800.instrument import Conditions, SimulatedMap
-from benchside.simulators.hr800.samples import dentin_map, mixture_map
+from benchside.simulators.hr800.samples import band_spectrum, dentin_map, mixture_map
 
 __all__ = [
     "Conditions",
     "SimulatedMap",
+    "band_spectrum",
     "dentin_map",
     "grow_map",
     "mixture_map",

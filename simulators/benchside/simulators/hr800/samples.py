@@ -55,7 +55,7 @@ def dentin_map(
         regions=("dentin", "tubule", "adhesive"),
         labels=regions.argmax(axis=1),
         materials=("dentin", "adhesive"),
-        pure=np.array([_spectrum(MINERAL + COLLAGEN), _spectrum(ADHESIVE)]),
+        pure=np.array([band_spectrum(MINERAL + COLLAGEN), band_spectrum(ADHESIVE)]),
         abundances=regions @ [[1, 0], [tubule_dentin, tubule_adhesive], [0, 0.7]],
         conditions=conditions,
         seed=seed,
@@ -84,7 +84,7 @@ def mixture_map(
         regions=names,
         labels=regions.argmax(axis=1),
         materials=names,
-        pure=np.array([_spectrum(material) for material in bands]),
+        pure=np.array([band_spectrum(material) for material in bands]),
         abundances=regions * brightness / brightness.max(),
         conditions=conditions,
         seed=seed,
@@ -105,10 +105,10 @@ def _under_spot(shares: Callable[[Array, Array], Array], x: Array, y: Array) -> 
     return np.asarray(sum(wx * wy * shares(x + dx, y + dy) for dx, wx in spot for dy, wy in spot))
 
 
-def _spectrum(bands: Iterable[Iterable[float]]) -> Array:
+def band_spectrum(bands: Iterable[Iterable[float]], axis: Array = AXIS) -> Array:
     """Bands that are half Lorentzian and half Gaussian, scaled so that the strongest is 1."""
-    total = np.zeros_like(AXIS)
+    total = np.zeros_like(axis)
     for position, height, width in bands:
-        squared = (2 * (AXIS - position) / width) ** 2
+        squared = (2 * (axis - position) / width) ** 2
         total += height * (1 / (1 + squared) + 0.5**squared) / 2
     return np.asarray(total / total.max())
