@@ -30,3 +30,11 @@ def rig(tmp_path):
     rig = Rig(tmp_path)
     yield rig
     rig.kill_all()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the features that tests compute out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

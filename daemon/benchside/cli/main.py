@@ -1,5 +1,6 @@
 """The `benchside` command."""
 
+import io
 import sys
 
 import click
@@ -20,6 +21,8 @@ def benchside() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot take every character.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         benchside(prog_name="benchside")
     except BenchsideError as error:

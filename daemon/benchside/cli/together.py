@@ -29,7 +29,9 @@ def fitted_together(plan: Plan, layouts_of: Callable[[str], Sequence[Layout]]) -
             if (part.type, part.input) == ("clean_spectra", source)
         ]
         if not cleaners:
-            raise BenchsideError("The maps' axes differ. Add a clean_spectra stage to resample them.")
+            raise BenchsideError(
+                "The maps' axes differ. Add a clean_spectra stage to resample them."
+            )
         for settings in cleaners:
             if not settings["resample"]:
                 settings.update(resample=_common_axis(maps, settings), crop=None)

@@ -3,7 +3,6 @@ import functools
 import itertools
 import os
 import re
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from benchside.cli import templates
+from benchside.cli.repeating import stepping
 from benchside.cli.terminal import print_line
 from benchside.streams.files import refuse_existing
 
@@ -102,25 +102,14 @@ def demo(folder: Path) -> Iterator[dict[str, Any]]:
     folder = folder.resolve()
     model = _train_on_drawings(folder / "training")
     (images := folder / "images").mkdir(exist_ok=True)
-    stop = threading.Event()
-
-    def take_pictures() -> None:
-        for _ in _save(drawn_shots(DEMO_SHAPE), images, "slow"):
-            if stop.wait(DEMO_INTERVAL_S):
-                return
-
+    steps = _save(drawn_shots(DEMO_SHAPE), images, "slow")
     tables = templates.tables("histology")
     tables["sources"]["camera"] |= {"folder": str(images), "take_existing": True}
     for stage in tables["stages"].values():
         if "model" in stage:
             stage["model"] = str(model)
-    thread = threading.Thread(target=take_pictures, name="camera", daemon=True)
-    thread.start()
-    try:
+    with stepping(steps, DEMO_INTERVAL_S):
         yield tables
-    finally:
-        stop.set()
-        thread.join()
 
 
 def _train_on_drawings(folder: Path) -> Path:

@@ -1,5 +1,4 @@
 import itertools
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from benchside.cli import templates
+from benchside.cli.repeating import stepping
 from benchside.cli.terminal import console, progress_bar
 
 DEMO_INTERVAL_S = 6.0
@@ -56,23 +56,12 @@ def demo(folder: Path) -> Iterator[dict[str, Any]]:
 
     exports = folder / "exports"
     exports.mkdir(parents=True, exist_ok=True)
-    stop = threading.Event()
-
-    def save_maps() -> None:
-        for number, path in _free_paths(exports, "tooth"):
-            hr800.write_map(hr800.dentin_map(seed=number - 1), path)
-            if stop.wait(DEMO_INTERVAL_S):
-                return
-
+    paths = _free_paths(exports, "tooth")
+    steps = (hr800.write_map(hr800.dentin_map(seed=number - 1), path) for number, path in paths)
     tables = templates.tables("raman")
     tables["sources"]["raman"] |= {"folder": str(exports.resolve()), "take_existing": True}
-    thread = threading.Thread(target=save_maps, name="hr800", daemon=True)
-    thread.start()
-    try:
+    with stepping(steps, DEMO_INTERVAL_S):
         yield tables
-    finally:
-        stop.set()
-        thread.join()
 
 
 def _free_paths(folder: Path, name: str) -> Iterator[tuple[int, Path]]:
