@@ -20,7 +20,7 @@ def test_a_map_has_its_figures_masked_spectra_and_settings(tmp_path, report):
     written = report(path)
 
     assert "Tooth 12" in written.text
-    assert "operator AB" in written.text
+    assert "operatorAB" in written.text
     with open_run(path) as run:
         sizes = np.bincount(run["clusters"][0]["label"] + 1)[1:]
     drawn = written[f"tooth.txt: clusters, k = {len(sizes)}"].texts

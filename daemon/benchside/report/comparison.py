@@ -38,7 +38,7 @@ def compare(runs: list[Run], options: Options) -> Document:
         "Last ended": f"{max(run.file.ended for run in runs):%F %T UTC%z}",
     }
     title = f"{counted(len(runs), 'run')} compared"
-    return Document(title, facts, [section for section in sections if section.panels])
+    return Document(title, [*facts.items()], [section for section in sections if section.panels])
 
 
 def _maps(run: Run) -> list[maps.Map]:

@@ -54,7 +54,9 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
     layout = parts[filled[-1]].layout
     if images.are_images(layout):
         found = histology.sections(run, source, options.most(histology.MOST_THUMBNAILS))
-        found[0].panels += [panel for name in streams[1:] for panel in _view(run, name, {})]
+        # Stain maps are shown in colour beside their images.
+        others = [name for name in streams[1:] if run.plan.stages[name].type != "stain_clusters"]
+        found[0].panels += [panel for name in others for panel in _view(run, name, {})]
         return found
     if layout.continuous or len(parts) == 1:
         return [Section(source, _segment(run, streams, filled[-1], options))]

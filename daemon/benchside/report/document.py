@@ -12,6 +12,7 @@ T = TypeVar("T")
 Size = Literal["usual", "double", "large", "wide"]
 
 MOST_MONTAGE_ROWS = 4
+MOST_BARS = 40
 
 
 @dataclass(kw_only=True)
@@ -25,9 +26,8 @@ class Montage(Panel):
 
     def sheets(self) -> list["Montage"]:
         """In pieces that each fit a printed page."""
-        step = self.columns * MOST_MONTAGE_ROWS
-        starts = range(0, len(self.panels), step)
-        return [replace(self, panels=self.panels[start : start + step]) for start in starts]
+        pieces = _pieces(self.panels, self.columns * MOST_MONTAGE_ROWS)
+        return [replace(self, panels=panels) for panels in pieces]
 
 
 @dataclass(kw_only=True)
@@ -37,6 +37,9 @@ class Shares(Panel):
     rows: Sequence[tuple[str, Mapping[str, int]]]
     colours: Mapping[str, str]
     size: Size = "wide"
+
+    def sheets(self) -> list["Shares"]:
+        return [replace(self, rows=rows) for rows in _pieces(self.rows, MOST_BARS)]
 
 
 @dataclass(kw_only=True)
@@ -57,7 +60,7 @@ class Section:
 @dataclass
 class Document:
     title: str
-    facts: dict[str, str]
+    facts: list[tuple[str, str]]
     sections: list[Section]
 
 
@@ -80,6 +83,10 @@ def spread(things: Sequence[T], most: int) -> list[T]:
     """At most `most` of them, evenly from the first to the last."""
     picks = np.linspace(0, len(things) - 1, max(0, min(most, len(things)))).round()
     return [things[int(pick)] for pick in picks]
+
+
+def _pieces(things: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [things[start : start + size] for start in range(0, len(things), size)]
 
 
 def counted(count: int, noun: str) -> str:

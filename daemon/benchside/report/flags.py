@@ -37,6 +37,7 @@ def of(run: Run, most: int) -> list[Flag]:
 
 
 def summary(flags: Sequence[Flag]) -> list[Panel]:
+    """The gravest first."""
     notes: list[Panel] = [
         Note(title=f"{flag.table.title}:", caption=flag.sentence, level=flag.level)
         for flag in sorted(flags, key=lambda flag: ("error", "warning", "info").index(flag.level))

@@ -34,8 +34,8 @@ def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
 
     placed = np.isfinite(points["x"]) & np.isfinite(points["y"])
     placed &= points.get("reason", np.array("")) != "unmeasured"
-    usable = placed & each(lambda rows: np.isfinite(rows).all(axis=1))
-    usable &= ~points.get("masked", np.array(False))
+    usable = placed & each(lambda rows: np.asarray(np.isfinite(rows).all(axis=1)))
+    usable &= points.get("masked", np.array(0)) == 0
     most = max(100, MOST_VALUES // spectra.layout.fields[signal].shape[0])
     sample = _rows(spectra, np.flatnonzero(usable)[sample_of(int(usable.sum()), most)])
     if len(sample) <= COMPONENTS or np.linalg.matrix_rank(sample[:500] - sample[0]) < COMPONENTS:

@@ -11,6 +11,7 @@ import numpy as np
 import tifffile
 
 from benchside.recording import open_run
+from benchside.report.document import counted
 from benchside.report.names import plain_name
 from benchside.report.runs import Run
 from benchside.report.shots import Shot, shots
@@ -129,7 +130,7 @@ def _as_text(cell: str) -> str:
 
 def _notes(chosen: Sequence[tuple[Run, Shot]], doubtful: int) -> Iterator[str]:
     if doubtful:
-        yield f"Left out: {doubtful:,} flagged images that only the model had labelled."
+        yield f"Left out: {counted(doubtful, 'flagged image')} that only the model had labelled."
     if unnamed := list(dict.fromkeys(run.name for run, _ in chosen if not _sample(run))):
         yield (
             f"No sample is recorded for {', '.join(unnamed)}. Check the column patient, since "

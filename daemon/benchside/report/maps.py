@@ -67,7 +67,7 @@ def middle(one: Map) -> dict[str, str]:
     """Selects the usable point nearest the middle, whose spectrum then stands for the map."""
     rows = one.table()
     if "masked" in rows:
-        rows = rows.take(~rows["masked"])
+        rows = rows.take(rows["masked"] == 0)
     if not rows.rows or not {"x", "y"} <= rows.keys():
         return {}
     x, y = rows["x"].astype(float), rows["y"].astype(float)

@@ -8,13 +8,14 @@ from importlib import resources
 
 from PIL import Image
 
-from benchside.report.document import Document, Listing, Montage, Section
+from benchside.report.document import Document, Listing, Montage, Section, Shares
 from benchside.report.figures import Drawable
 from benchside.views.panels import Gallery, Item, Note, Panel, Table
 
 GENERATOR = "Made by benchside report"
 """In each file that is written, which is how a later report knows that it may replace it."""
 
+MOST_UNBROKEN = 24
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 Render = Callable[[Section, Drawable], tuple[str, bytes]]
@@ -23,7 +24,7 @@ Render = Callable[[Section, Drawable], tuple[str, bytes]]
 
 def page(document: Document, render: Render) -> Iterator[str]:
     style = resources.files(__package__).joinpath("style.css").read_text("utf-8")
-    facts = (f"<dt>{escape(k)}</dt><dd>{escape(v)}</dd>" for k, v in document.facts.items() if v)
+    facts = (f"<dt>{escape(k)}</dt><dd>{escape(v)}</dd>" for k, v in document.facts if v)
     sections = list(enumerate(document.sections))
     links = (f'<a href="#s{i}">{escape(s.title)}</a>' for i, s in sections if s.level == 1)
     yield f"""<!doctype html>
@@ -41,7 +42,7 @@ def page(document: Document, render: Render) -> Iterator[str]:
         heading = f"h{section.level + 1}"
         yield f'<section id="s{number}"><{heading}>{escape(section.title)}</{heading}>\n'
         for panel in section.panels:
-            for piece in panel.sheets() if isinstance(panel, Montage) else [panel]:
+            for piece in panel.sheets() if isinstance(panel, Montage | Shares) else [panel]:
                 yield _panel(piece, section, render) + "\n"
         yield "</section>\n"
     yield "</html>\n"
@@ -70,11 +71,13 @@ def _panel(panel: Panel, section: Section, render: Render) -> str:
 
 def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(text)}</th>" for text in table.headings) * any(table.headings)
-    rows = (
-        f"<tr{_flag(item)}>{''.join(f'<td>{escape(cell)}</td>' for cell in item.cells)}</tr>\n"
-        for item in table.items
-    )
+    rows = (f"<tr{_flag(item)}>{''.join(map(_cell, item.cells))}</tr>\n" for item in table.items)
     return f'<div class="rows"><table><thead><tr>{head}</tr></thead>{"".join(rows)}</table></div>'
+
+
+def _cell(text: str) -> str:
+    kind = ' class="prose"' * (len(text) > MOST_UNBROKEN)
+    return f"<td{kind}>{escape(text)}</td>"
 
 
 def _picture(item: Item) -> str:

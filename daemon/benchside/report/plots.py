@@ -56,20 +56,19 @@ def is_strip(raster: Raster) -> bool:
 
 def _lines(axes: Axes, panel: Lines) -> dict[str, Artist]:
     entries: dict[str, Artist] = {}
-    if len(panel.x) * len(panel.series) > MOST_VECTOR_POINTS:
-        axes.set_rasterization_zorder(2.1)
+    is_dense = len(panel.x) * len(panel.series) > MOST_VECTOR_POINTS
     for series in panel.series:
         colour = INK if series.colour == colours.INK else series.colour
         y = np.where(series.y > 0, series.y, np.nan) if panel.log_y else series.y
         style = LINE_STYLES["dots" if np.isfinite(y).sum() == 1 else series.style]
-        [line] = axes.plot(panel.x, y, color=colour, **style)
+        [line] = axes.plot(panel.x, y, color=colour, rasterized=is_dense, **style)
         if series.band:
             axes.fill_between(panel.x, *series.band, color=colour, alpha=0.2, linewidth=0)
         if series.name:
             entries[series.name] = line
-    if panel.log_y:
-        axes.set_yscale("log")
-        _plain_log_ticks(axes)
+    # A narrower range might hold fewer than two powers of ten, and reads well enough as it is.
+    if panel.log_y and axes.dataLim.y1 > 100 * axes.dataLim.y0 > 0:
+        _log_scale(axes)
     if panel.y_range:
         axes.set_ylim(panel.y_range)
     if panel.shaded:
@@ -86,19 +85,11 @@ def _lines(axes: Axes, panel: Lines) -> dict[str, Artist]:
     return entries
 
 
-def _plain_log_ticks(axes: Axes) -> None:
-    """The usual ones are mathtext, which is switched off so that users' text stays text."""
-    low, high = axes.get_ylim()
-    plain = FuncFormatter(lambda value, _: _as_power(value))
-    axes.yaxis.set_major_formatter(plain)
-    axes.yaxis.set_minor_formatter(plain if high < 20 * low else NullFormatter())
-
-
-def _as_power(value: float) -> str:
-    if 0.001 <= value < 10_000:
-        return f"{value:g}"
-    digit, _, power = f"{value:.0e}".partition("e")
-    return f"{digit}×" * (digit != "1") + "10" + str(int(power)).translate(SUPERSCRIPTS)
+def _log_scale(axes: Axes) -> None:
+    """The usual ticks are mathtext, which is switched off so that users' text stays text."""
+    axes.set_yscale("log")
+    power = FuncFormatter(lambda y, _: f"10{str(round(np.log10(y))).translate(SUPERSCRIPTS)}")
+    axes.yaxis.set(major_formatter=power, minor_formatter=NullFormatter())
 
 
 def _raster(axes: Axes, panel: Raster) -> dict[str, Artist]:

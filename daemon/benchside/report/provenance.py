@@ -9,18 +9,19 @@ from typing import Any
 from benchside.report.document import Listing, part_of, table
 from benchside.report.runs import Run
 from benchside.views import Part
-from benchside.views.panels import Panel
+from benchside.views.panels import Panel, Table
 
 
-def facts(run: Run) -> dict[str, str]:
+def facts(run: Run) -> list[tuple[str, str]]:
     file = run.file
     size_mb = file.path.stat().st_size / 1e6
-    return {
+    own = {
         "Started": f"{file.started:%F %T UTC%z}",
         "Ended": f"{file.ended:%F %T}, after {duration(run)}. {file.end_reason}",
         "File": f"{file.path.name}, {size_mb:,.1f} MB",
         "Run ID": file.id,
-    } | {f"{key} ": str(value) for key, value in file.metadata.items()}
+    }
+    return [*own.items(), *((key, str(value)) for key, value in file.metadata.items())]
 
 
 def duration(run: Run) -> str:
@@ -40,7 +41,8 @@ def _streams(run: Run) -> Panel:
 
 
 def settings(run: Run, most: int) -> list[Panel]:
-    rows = [[name, part.type, _written(part.settings)] for name, part in _parts(run).items()]
+    parts = run.plan.sources | run.plan.stages
+    rows = [[name, part.type, _written(part.settings)] for name, part in parts.items()]
     inputs = list(dict.fromkeys(_inputs(run)))
     versions = run.versions
     panels: list[Panel] = [
@@ -53,7 +55,7 @@ def settings(run: Run, most: int) -> list[Panel]:
         panels.append(table("Inputs", ["file", "SHA-256"], inputs[:most], caption))
     if run.plan.text:
         panels.append(Listing(title="Configuration", caption="As written.", text=run.plan.text))
-    return panels
+    return [panel for panel in panels if not isinstance(panel, Table) or panel.items]
 
 
 def attributes(part: Part) -> list[Panel]:
@@ -84,10 +86,6 @@ def differences(runs: Sequence[Run]) -> Panel:
     ]
     caption = "" if rows else "None: stages of the same name have the same settings and versions."
     return table("Differences in analysis", ["setting", "value", "runs"], rows, caption)
-
-
-def _parts(run: Run) -> dict[str, Any]:
-    return {**run.plan.sources, **run.plan.stages}
 
 
 def _written(settings: dict[str, Any]) -> str:

@@ -44,8 +44,7 @@ def write_report(
         matplotlib.style.context(["default", STYLE]),
         warnings.catch_warnings(),
     ):
-        # The reader's browser has the fonts, and a plot of no data is still a true one.
-        warnings.filterwarnings("ignore", "Glyph|Data has no positive values")
+        warnings.filterwarnings("ignore", "Glyph")  # The reader's browser has the fonts.
         paths = list({path.resolve(): path for path in runs}.values())
         opened = [
             Run(files.enter_context(open_run(path)), name)
