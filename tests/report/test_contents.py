@@ -103,6 +103,7 @@ def test_rejected_trials_follow_the_truth_and_the_operator(tmp_path, report):
         (f"trial {blinked[0] + 1}", "accept"),
         (f"trial {clean + 1}", "reject"),
     ]
+    assert [row["#"] for row in written["trials: each one"].records[:2]] == ["1", "2"]
     assert {"transient", "sustained"} <= set(written["components of convergence"].texts)
     assert "standard deviation (deg)" in written["Spread of the clean trials"].texts
 

@@ -108,8 +108,8 @@ def _view(run: Run, stream: str, selection: Selection) -> list[Panel]:
     except Exception as error:
         return [_failure(stream, error)]
     for panel in panels:
-        if isinstance(panel, Table):
-            panel.items.reverse()  # A view has the newest first.
+        if isinstance(panel, Table) and panel.title in (stream, f"{stream}: each one"):
+            panel.items.reverse()  # These list rows, with the newest first.
             if run.rows(stream) > len(panel.items) in (tables.ROWS, trials.MOST_TRIALS):
                 panel.caption += f" Only the last {len(panel.items)} are shown."
     return panels
