@@ -11,7 +11,8 @@ from benchside.drivers.folder.settings import is_ignored
 from benchside.journal.plan import SCRIPT, Part, Plan
 from benchside.service.configuration import make_source
 from benchside.service.plugins import create_driver
-from benchside.streams import BenchsideError
+from benchside.streams import BenchsideError, Layout, Message, Open, Outlet
+from benchside.streams.outlet import Memo
 
 
 class Inputs:
@@ -53,6 +54,13 @@ class Inputs:
             raise BenchsideError(f"{self.paths[0]} holds no file that a driver reads.")
         return files
 
+    def layouts(self, plan: Plan, source: str) -> list[Layout]:
+        """What the files of `source` hold. It takes reading them."""
+        out = _Layouts()
+        if files := self.by_source(plan.sources).get(source):
+            create_driver(plan.sources[source]).read(files, out)
+        return out.layouts
+
     def template(self) -> str:
         """The one whose drivers accept the most files. In doubt, they are tried as spectra.
 
@@ -67,6 +75,16 @@ class Inputs:
             if not left:
                 break
         return max(counts, key=counts.__getitem__)
+
+
+class _Layouts(Outlet):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layouts: list[Layout] = []
+
+    def _send(self, message: Message, remember: Memo) -> None:
+        if isinstance(message, Open):
+            self.layouts.append(message.layout)
 
 
 def _beneath(folder: Path) -> list[Path]:

@@ -125,6 +125,9 @@ def test_a_heading_gives_the_unit(read_text):
         (in_rows()[:-30], "line 10: too few values"),
         (in_columns("shift", *"abcdefghi").replace("410.5", "300"), "line 7: the first column"),
         (EYE, "not a table of spectra"),
+        (EYE.replace("0.0,0,1.5", "0.0,,"), "not a table of spectra"),
+        (",time,left,right\n" + lines(*([i, i / 200, 1, 2] for i in range(50, 90))), "not a table"),
+        ("file,label,points\na.txt,bone,1; 2; 3; 4; 5; 6; 7; 8; 9; 10\n", "not a table of spectra"),
         ("", "empty"),
     ],
 )

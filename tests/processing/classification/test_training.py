@@ -43,7 +43,7 @@ def test_folds_keep_patients_whole_and_train_on_every_class(sizes, count, seed):
 
 
 def test_a_class_of_one_patient_is_named():
-    with pytest.raises(BenchsideError, match='Too few patients have the label "b"'):
+    with pytest.raises(BenchsideError, match='Too few patients or samples have the label "b"'):
         examples(
             np.zeros((6, 1)), np.array([0, 0, 0, 1, 1, 1]), np.array([0, 1, 2, 3, 3, 3])
         ).folds(5)

@@ -1,14 +1,11 @@
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from benchside.cli.options import FILE
 from benchside.service.logs import printable
-from benchside.streams import BenchsideError, Status
-
-if TYPE_CHECKING:
-    from benchside.journal.plan import Plan
+from benchside.streams import BenchsideError, Layout, Status
 
 
 @click.command()
@@ -21,8 +18,11 @@ if TYPE_CHECKING:
 )
 @click.option("-o", "--out", metavar="OUT.h5", type=FILE, required=True, help="The file to write.")
 @click.option("-c", "--config", type=FILE, help="Default: the template that suits the input.")
-@click.option("--model", type=FILE, help="A model from `benchside train`.")
-def command(inputs: tuple[Path, ...], out: Path, config: Path | None, model: Path | None) -> None:
+@click.option("--model", type=FILE, help="From `benchside train` or `benchside save-chain`.")
+@click.option("--together", is_flag=True, help="Fit one model to all maps, so that they compare.")
+def command(
+    inputs: tuple[Path, ...], out: Path, config: Path | None, model: Path | None, together: bool
+) -> None:
     """Analyze files, folders or earlier runs, with no daemon.
 
     An earlier run is analyzed with its own configuration unless -c gives another. The exit code is
@@ -30,8 +30,10 @@ def command(inputs: tuple[Path, ...], out: Path, config: Path | None, model: Pat
     """
     from benchside.cli import templates
     from benchside.cli.inputs import Inputs
+    from benchside.cli.models import with_model
     from benchside.cli.summary import print_streams
     from benchside.cli.terminal import print_line, step_progress
+    from benchside.cli.together import fitted_together
     from benchside.recording import open_run
     from benchside.service import analysis
     from benchside.service.configuration import load_plan, make_plan
@@ -43,14 +45,22 @@ def command(inputs: tuple[Path, ...], out: Path, config: Path | None, model: Pat
         plan = load_plan(config) if config else None
         if all(are_runs):
             with open_run(inputs[0]) as earlier:
-                plan = _with_model(plan or earlier.plan, model)
-            reports = analysis.analyze_runs(plan, inputs, out, progress)
+                plan, layouts = plan or earlier.plan, partial(_layouts, inputs)
         else:
             files = Inputs(inputs)
             if plan is None:
                 name = files.template()
                 plan = make_plan(templates.tables(name), Path.cwd(), templates.text(name))
-            by_source, plan = files.by_source(plan.sources), _with_model(files.within(plan), model)
+            by_source, plan = files.by_source(plan.sources), files.within(plan)
+            layouts = partial(files.layouts, plan)
+        if model:
+            plan = with_model(plan, model, is_given=config is not None)
+        if together:
+            progress("Comparing the files", None)
+            plan = fitted_together(plan, layouts)
+        if all(are_runs):
+            reports = analysis.analyze_runs(plan, inputs, out, progress)
+        else:
             reports = analysis.analyze_files(plan, by_source, out, progress)
 
     with open_run(out) as run:
@@ -66,14 +76,11 @@ def command(inputs: tuple[Path, ...], out: Path, config: Path | None, model: Pat
     raise SystemExit(1 if failed or any(event.kind == "refused" for event in events) else 0)
 
 
-def _with_model(plan: "Plan", model: Path | None) -> "Plan":
-    if model is None:
-        return plan
-    if not model.is_file():
-        raise BenchsideError(f"There is no model {model}. `benchside train` makes one.")
-    users = {name: part for name, part in plan.stages.items() if "model" in part.settings}
-    if not users:
-        raise BenchsideError("None of the stages for this input uses a model.")
-    for part in users.values():
-        part.settings["model"] = str(model.absolute())
-    return plan
+def _layouts(runs: tuple[Path, ...], source: str) -> list[Layout]:
+    from benchside.recording import open_run
+
+    layouts = []
+    for path in runs:
+        with open_run(path) as run:
+            layouts += [segment.layout for segment in run.get(source, ())]
+    return layouts

@@ -15,7 +15,7 @@ from benchside.processing.classification.recipe import ClassifierName, Recipe
     "model_path",
     metavar="MODEL.h5",
     type=click.Path(path_type=Path),
-    help="Score this saved model on new images.",
+    help="Score this saved model on new images or spectra.",
 )
 @click.option(
     "--compare",
@@ -32,6 +32,7 @@ def command(
     features: str | None,
     blocks: int | None,
     backbone: str | None,
+    config: Path | None,
     classifier: ClassifierName,
     pca: bool,
     label_column: str | None,
@@ -39,13 +40,13 @@ def command(
     report: Path | None,
     **choices: Any,
 ) -> None:
-    """Test a method on patients held out in turn, or a saved model on new images.
+    """Test a method on patients held out in turn, or a saved model on new images or spectra.
 
     LABELS is a CSV file with the columns file, label and patient, or a folder with a subfolder for
     each class.
     """
-    from benchside.cli.training import comparison, images, summary
-    from benchside.cli.training.labels import read_labels
+    from benchside.cli.training import comparison, sources, summary
+    from benchside.cli.training.labels import IMAGES
     from benchside.cli.training.study import Study
     from benchside.processing.classification.store import load_model
 
@@ -57,18 +58,20 @@ def command(
         report = Path(f"{source.resolve().stem}-evaluation.html")
     if report:
         check_report_path(report)
-    labels = read_labels(source, images.is_image, label_column, patient_column)
+    labels = sources.labels_from(source, label_column, patient_column)
     model = load_model(model_path) if model_path else None
     study = Study.plan(labels, model, **choices)
 
     if compare:
+        if labels.words != IMAGES:
+            raise click.UsageError("--compare is for images, not spectra.")
         comparison.print_comparison(labels, study, blocks, as_json=as_json)
         return
     if model and model_path:
-        dataset = images.read_images(labels, images.settings_of(model, model_path.name))
+        dataset = sources.dataset_for(labels, model, model_path.name)
         evaluation = study.score(dataset, model, model_path.name)
     else:
-        dataset = images.read_images(labels, images.feature_settings(features, blocks, backbone))
+        dataset = sources.new_dataset(labels, features, blocks, backbone, config)
         evaluation = study.cross_validate(dataset, Recipe(classifier, pca))
 
     if report:

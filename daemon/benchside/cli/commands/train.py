@@ -24,6 +24,7 @@ def command(
     features: str | None,
     blocks: int | None,
     backbone: str | None,
+    config: Path | None,
     classifier: ClassifierName,
     pca: bool,
     label_column: str | None,
@@ -31,15 +32,15 @@ def command(
     report: Path | None,
     **choices: Any,
 ) -> None:
-    """Train a model on your own images, and say how far to trust it.
+    """Train a model on your own images or spectra, and say how far to trust it.
 
     LABELS is a CSV file with the columns file, label and patient, or a folder with a subfolder for
     each class. The method is first tested on patients held out in turn, and then trained on all.
+    For spectra, a column sample stands for patient, and points, x or y choose points of a map.
     """
     from benchside.cli.terminal import print_line
-    from benchside.cli.training.images import feature_settings, is_image, read_images
-    from benchside.cli.training.labels import read_labels
     from benchside.cli.training.report import write_report
+    from benchside.cli.training.sources import labels_from, new_dataset
     from benchside.cli.training.study import Study
     from benchside.cli.training.summary import print_summary
     from benchside.processing.classification.store import save_model
@@ -48,9 +49,9 @@ def command(
     output.parent.mkdir(parents=True, exist_ok=True)
     report = report or output.with_name(f"{output.stem}-report.html")
     check_report_path(report)
-    labels = read_labels(source, is_image, label_column, patient_column)
+    labels = labels_from(source, label_column, patient_column)
     study = Study.plan(labels, **choices)
-    dataset = read_images(labels, feature_settings(features, blocks, backbone))
+    dataset = new_dataset(labels, features, blocks, backbone, config)
 
     recipe = Recipe(classifier, pca)
     evaluation = study.cross_validate(dataset, recipe)

@@ -15,7 +15,7 @@ from benchside.cli.training.study import Study
 from benchside.cli.training.summary import (
     DISCLAIMER,
     NOTES_IN_TERMINAL,
-    describe_images,
+    describe_items,
     with_interval,
 )
 from benchside.processing.classification.recipe import ClassifierName, Recipe
@@ -55,7 +55,7 @@ def print_comparison(labels: Labels, study: Study, blocks: int | None, *, as_jso
     for sentence in dict.fromkeys(
         sentence
         for _, _, test in results
-        for sentence in (describe_images(test), *test.dataset.notes[:NOTES_IN_TERMINAL])
+        for sentence in (describe_items(test), *test.dataset.notes[:NOTES_IN_TERMINAL])
     ):
         print_line(sentence)
     print_table(

@@ -16,7 +16,7 @@ from benchside.streams.errors import suggest
 
 class Item(NamedTuple):
     entry: Entry
-    digest: str  # of the file's bytes
+    digest: str  # of the image's or the spectrum's bytes
     vectors: Array  # (tiles, features)
 
     @property
@@ -68,7 +68,12 @@ class Dataset:
             plain(item.entry.label) for item in self.items
         }:
             raise BenchsideError(
-                "\n".join([f'No usable image has the label "{min(lost)}".', *self.notes[:5]])
+                "\n".join(
+                    [
+                        f'No usable {self.labels.words.item} has the label "{min(lost)}".',
+                        *self.notes[:5],
+                    ]
+                )
             )
         _, patients = np.unique([item.patient for item in self.items], return_inverse=True)
         return Examples([item.vectors for item in self.items], labels, patients, classes)

@@ -1,4 +1,4 @@
-"""How well predictions for held-out images agree with their labels."""
+"""How well predictions for held-out items agree with their labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class Evaluation:
         return proportion(self.predicted == self.examples.labels, mask, patients).estimate(patients)
 
     def groups(self) -> dict[str, dict[str, Array]]:
-        """For each other column of the labels, a mask of the images with each of its values."""
+        """For each other column of the labels, a mask of the items with each of its values."""
         groups = {}
         entries = [item.entry for item in self.dataset.items]
         for column in self.columns or entries[0].others:
@@ -73,19 +73,19 @@ class Evaluation:
 
     def as_json(self) -> dict[str, Any]:
         """Measures are fractions, and null where the labels lack the class that they need."""
-        classes = self.examples.classes
+        classes, words = self.examples.classes, self.dataset.labels.words
 
         def group(mask: Array) -> dict[str, Any]:
             accuracy, *interval = self.accuracy_among(mask)
-            return {"images": int(mask.sum()), "accuracy": accuracy, "interval": interval}
+            return {words.items: int(mask.sum()), "accuracy": accuracy, "interval": interval}
 
         return {
             **dict.fromkeys(MEASURES),
             **{name: estimate.value for name, estimate in self.estimates.items()},
             "intervals": {name: [low, high] for name, (_, low, high) in self.estimates.items()},
             "method": self.method,
-            "images": len(self.predicted),
-            "patients": self.n_patients,
+            words.items: len(self.predicted),
+            f"{words.group}s": self.n_patients,
             "classes": classes,
             "positive": None if self.positive is None else classes[self.positive],
             "confusion": self.confusion.tolist(),

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from benchside.drivers.tables import Table, read_table
 from benchside.streams import BenchsideError
@@ -31,12 +32,24 @@ class Entry:
     others: Mapping[str, str]  # the table's other columns, by heading
 
 
+class Words(NamedTuple):
+    """What is labelled, and what must not be split between folds."""
+
+    item: str
+    items: str
+    group: str
+
+
+IMAGES = Words("image", "images", "patient")
+
+
 @dataclass(frozen=True)
 class Labels:
     source: Path
     entries: list[Entry]
     patients_from: str  # where the patients were read; empty if they are unknown
     notes: list[str]
+    words: Words = IMAGES
 
 
 def read_labels(
@@ -52,6 +65,10 @@ def read_labels(
         raise BenchsideError(f"{source} is a folder, so it has no columns to choose from.")
     else:
         labels = _from_folders(source, accepts)
+    return with_one_spelling(labels)
+
+
+def with_one_spelling(labels: Labels) -> Labels:
     spelling = commonest_spellings(entry.label for entry in labels.entries)
     entries = [dataclasses.replace(e, label=spelling[e.label]) for e in labels.entries]
     return dataclasses.replace(labels, entries=entries)
@@ -78,14 +95,14 @@ def _from_folders(folder: Path, accepts: Callable[[Path], bool]) -> Labels:
     files = sorted(f for f in files if not any(part.startswith(".") for part in f.parts))
     if not files:
         raise BenchsideError(
-            f"{folder} has no subfolders with images. Give a folder with one subfolder for each "
-            "class, or a CSV file with the columns file, label and patient."
+            f"{folder} has no subfolders with images or spectra. Give a folder with one subfolder "
+            "for each class, or a CSV file with the columns file, label and patient."
         )
     loose = [file for file in files if len(file.parts) == 2]
     if 0 < len(loose) < len(files):
         raise BenchsideError(
-            f"{folder / loose[0]} is in no patient's folder, but other images are. "
-            "Put all images in CLASS/PATIENT/, or list them in a CSV file."
+            f"{folder / loose[0]} is in no patient's folder, but other files are. "
+            "Put all files in CLASS/PATIENT/, or list them in a CSV file."
         )
     entries = [
         Entry(file.as_posix(), folder / file, file.parts[0], "" if loose else file.parts[1], {})

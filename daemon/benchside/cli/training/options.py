@@ -11,7 +11,7 @@ from benchside.streams import BenchsideError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-METHOD_OPTIONS = ("features", "blocks", "backbone", "classifier", "pca")
+METHOD_OPTIONS = ("features", "blocks", "backbone", "config", "classifier", "pca")
 
 OPTIONS = (
     click.argument("source", metavar="LABELS", type=click.Path(exists=True, path_type=Path)),
@@ -30,6 +30,12 @@ OPTIONS = (
         help="The network for the backbone features (facebook/dinov2-small).",
     ),
     click.option(
+        "-c",
+        "--config",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Clean spectra as this configuration does, and not by the defaults.",
+    ),
+    click.option(
         "--classifier", type=click.Choice(get_args(ClassifierName)), default=Recipe.classifier
     ),
     click.option(
@@ -38,7 +44,12 @@ OPTIONS = (
         help=f"Classify the principal components that hold {PCA_VARIANCE:.0%} of the variance.",
     ),
     click.option("--label-column", metavar="COLUMN", help="Take the labels from this column."),
-    click.option("--patient-column", metavar="COLUMN", help="Take the patients from this column."),
+    click.option(
+        "--patient-column",
+        "--sample-column",
+        metavar="COLUMN",
+        help="Take the patients or samples from this column.",
+    ),
     click.option(
         "--positive",
         metavar="LABEL",

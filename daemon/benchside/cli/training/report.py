@@ -30,12 +30,13 @@ img { max-width: 100% }
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
     title = escape(f"Evaluation on {evaluation.dataset.labels.source.resolve().name}")
-    sentences = (evaluation.method, summary.describe_images(evaluation), *evaluation.dataset.notes)
+    sentences = (evaluation.method, summary.describe_items(evaluation), *evaluation.dataset.notes)
+    items = evaluation.dataset.labels.words.items
     parts = [
         f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>{title}</title>',
         f"<style>{STYLE}</style>\n<h1>{title}</h1>",
-        f'<p class="notice">{summary.DISCLAIMER} These figures hold for images prepared and taken '
-        "as these were. Expect less from another lab, stain or microscope.</p>",
+        f'<p class="notice">{summary.DISCLAIMER} These figures hold for {items} prepared and '
+        "taken as these were. Expect less from another lab, preparation or microscope.</p>",
         *(f"<p>{escape(sentence)}</p>" for sentence in sentences),
         _table(summary.measures(evaluation)),
         _roc_section(evaluation) if "auc" in evaluation.estimates else "",
@@ -81,7 +82,7 @@ def _roc_section(evaluation: Evaluation) -> str:
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return (
         f'<h2>ROC curve</h2>\n<img alt="ROC curve" src="{source}">\n'
-        "<p>The dot is where the model works: it calls each image its most probable class.</p>"
+        "<p>The dot is where the model works: it always calls the most probable class.</p>"
     )
 
 

@@ -67,34 +67,36 @@ class Study:
                 return model
 
             predictions = training.cross_validate(examples, folds, fit)
-        unit = "patient" if dataset.labels.patients_from else "image"
+        words = dataset.labels.words
+        unit = words.group if dataset.labels.patients_from else words.item
         method = f"{len(folds)}-fold cross-validation by {unit} ({name})."
         return Evaluation(dataset, examples, *predictions, self.positive, method, self.columns)
 
     def score(self, dataset: Dataset, model: Model, name: str) -> Evaluation:
-        """Tests a saved model on the patients who had no image in its training set."""
+        """Tests a saved model on the patients who had nothing in its training set."""
+        _, items, group = dataset.labels.words
         trained_on = set(model.metadata.get("trained_on", ()))
         known = {item.patient for item in dataset.items if item.digest in trained_on}
         new = [item for item in dataset.items if item.patient not in known]
         if known and not new:
             note = (
-                f"These images, or others of the same patients, trained {name}. Scoring it on them "
-                "would flatter it, so its method was cross-validated on them instead."
+                f"These {items}, or others of the same {group}s, trained {name}. Scoring it on "
+                "them would flatter it, so its method was cross-validated on them instead."
             )
             recipe = Recipe(**model.metadata["recipe"])
             return self.cross_validate(dataset.keep(dataset.items, note), recipe)
         if known:
             note = (
-                f"Left out {len(dataset.items) - len(new)} images: their patients trained {name}."
+                f"Left out {len(dataset.items) - len(new)} {items}: their {group}s trained {name}."
             )
             dataset = dataset.keep(new, note)
         examples = dataset.examples(self.classes)
         predictions = training.predict(model, examples.items)
-        method = f"The model {name}, on images that it was not trained on."
+        method = f"The model {name}, on {items} that it was not trained on."
         return Evaluation(dataset, examples, *predictions, self.positive, method, self.columns)
 
     def train(self, dataset: Dataset, recipe: Recipe, test: Evaluation | None = None) -> Model:
-        """A model of all the images. It names no file and no patient, so it can be passed on."""
+        """A model of all the items. It names no file and no patient, so it can be passed on."""
         model = training.train(dataset.examples(self.classes), recipe)
         metadata = {
             "features": dataset.features,

@@ -25,21 +25,26 @@ def with_interval(estimate: Estimate, measure: str = "accuracy") -> str:
     return "{:.1%} ({:.1%} to {:.1%})".format(*estimate)
 
 
-def describe_images(evaluation: Evaluation) -> str:
+def describe_items(evaluation: Evaluation) -> str:
     labels, count = evaluation.dataset.labels, len(evaluation.predicted)
+    _, items, group = labels.words
     if not labels.patients_from:
         return (
-            f"{count} images, of unknown patients. If some share a patient, these figures are too "
-            "good: add a column called patient."
+            f"{count} {items}, of unknown {group}s. If some share a {group}, these figures are too "
+            f"good: add a column called {group}."
         )
-    return f"{count} images of {evaluation.n_patients} patients, going by {labels.patients_from}."
+    return f"{count} {items} of {evaluation.n_patients} {group}s, going by {labels.patients_from}."
+
+
+def _items(evaluation: Evaluation) -> str:
+    return evaluation.dataset.labels.words.items
 
 
 def measures(evaluation: Evaluation) -> Table:
     meanings = dict.fromkeys(MEASURES, "mean over the classes, each against the rest")
     if evaluation.positive is not None:
         name = evaluation.examples.classes[evaluation.positive]
-        meanings["sensitivity"] = f"of the {name} images were found"
+        meanings["sensitivity"] = f"of the {name} {_items(evaluation)} were found"
         meanings["specificity"] = f"of the others were not called {name}"
         meanings["auc"] = "area under the ROC curve; chance is 0.5"
     commonest = np.bincount(evaluation.examples.labels).max() / len(evaluation.predicted)
@@ -63,7 +68,7 @@ def accuracy_by_column(evaluation: Evaluation) -> list[Table]:
     return [
         Table(
             f"Accuracy by {column}",
-            (column, "Images", "Accuracy (95% interval)"),
+            (column, _items(evaluation).title(), "Accuracy (95% interval)"),
             [(v, m.sum(), with_interval(evaluation.accuracy_among(m))) for v, m in masks.items()],
         )
         for column, masks in evaluation.groups().items()
@@ -85,7 +90,7 @@ def reliability(evaluation: Evaluation) -> Table:
         for position, name in enumerate(names)
         if (mask := band == position).any()
     ]
-    headings = ("Probability given", "Images", "Mean", "Accuracy (95% interval)")
+    headings = ("Probability given", _items(evaluation).title(), "Mean", "Accuracy (95% interval)")
     return Table("Can the probabilities be believed?", headings, rows)
 
 
@@ -109,7 +114,7 @@ def mistakes(evaluation: Evaluation) -> Table:
 
 def print_summary(evaluation: Evaluation) -> None:
     print_line(evaluation.method)
-    print_line(describe_images(evaluation))
+    print_line(describe_items(evaluation))
     notes = evaluation.dataset.notes
     for note in notes[:NOTES_IN_TERMINAL]:
         print_line(note)

@@ -17,6 +17,7 @@ MAX_BYTES = 500 * 10**6
 TOP_BYTES = 2**20
 FEWEST_CHANNELS = 8
 AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
+EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 LAYOUTS = (
     'Put the spectral axis in the first row, or in a first column headed "Raman shift" or '
@@ -62,27 +63,33 @@ def _table(path: Path, data: bytes) -> Table:
     lines = text.split("\n", HEADER_WITHIN_LINES)
     first, separator = _first_numbers(path, lines[:HEADER_WITHIN_LINES])
     cells = _cells(lines[first], separator)
-    above = next((i for i in reversed(range(first)) if lines[i].strip(f" {separator}")), first)
-    names = _cells(lines[above], separator)
-    is_header = len(names) == len(cells) and (any(names[1:]) or AXIS_WORDS.search(names[0]))
-    if AXIS_WORDS.search(cells[0]) or _is_axis(_numbers(cells)):
-        header, header_line = cells, first + 1
-    elif above < first and is_header and "=" not in names[0]:
-        header, header_line = names, above + 1
-        if not (AXIS_WORDS.search(names[0]) or names[0].casefold() in ("", "x")):
+    header, header_line = cells, first + 1
+    if not (AXIS_WORDS.search(cells[0]) or _is_axis(_numbers(cells))):
+        header, header_line = _names_above(lines[:first], separator, len(cells))
+        # An unnamed first column that starts at 0 or 1 is a clock, or counts the rows.
+        could_be_axis = NUMBER.fullmatch(cells[0]) and _numbers(cells)[0] not in (0, 1)
+        is_unnamed = header[0].casefold() in ("", "x") and not EYE_WORDS.search(" ".join(header))
+        if not (AXIS_WORDS.search(header[0]) or (is_unnamed and could_be_axis)):
             raise Foreign(f"{path.name} is not a table of spectra. {LAYOUTS}")
-    elif NUMBER.fullmatch(cells[0]) and _numbers(cells)[0]:  # What starts at 0 is a clock.
-        header, header_line = [""] * len(cells), first
-    else:
-        raise Foreign(f"{path.name} is not a table of spectra. {LAYOUTS}")
     body, sha256 = "\n".join(lines[header_line:]), hashlib.sha256(data).hexdigest()
     return Table(path, sha256, header, header, header_line, separator, body)
+
+
+def _names_above(lines: list[str], separator: str, width: int) -> tuple[list[str], int]:
+    """The nearest line that could head so many columns, and the number of the last line to skip."""
+    for number in range(len(lines), 0, -1):
+        names = _cells(lines[number - 1], separator)
+        if len(names) >= width and "=" not in names[0]:
+            return names, number
+    return [""] * width, len(lines)
 
 
 def _first_numbers(path: Path, lines: list[str]) -> tuple[int, str]:
     """The first line that is mostly numbers, and its separator."""
     for index, line in enumerate(lines):
-        separator = next((mark for mark in "\t;" if mark in line), ",")
+        # One comma before a semicolon is a decimal one. More have ended cells.
+        marks = (m for m in "\t;" if m in line and line.partition(m)[0].count(",") < 2)
+        separator = next(marks, ",")
         cells = [cell for cell in _cells(line, separator) if cell]
         count = len(_numbers(cells))
         if count >= FEWEST_CHANNELS or count > max(1, len(cells) / 2):

@@ -48,7 +48,7 @@ class Examples:
         for name, spread in zip(self.classes, (load > 0).sum(axis=0), strict=True):
             if spread < 2:
                 raise BenchsideError(
-                    f'Too few patients have the label "{name}" to train on some and test on '
-                    "others. Add more, or join that class with another."
+                    f'Too few patients or samples have the label "{name}" to train on some and '
+                    "test on others. Add more, or join that class with another."
                 )
         return [fold_of[patient] == fold for fold in np.unique(fold_of)]

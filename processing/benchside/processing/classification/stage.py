@@ -8,7 +8,9 @@ from collections import Counter
 import numpy as np
 from pydantic import Field
 
+from benchside.processing.chains.preparation import without_spectra
 from benchside.processing.classification.model import Prediction
+from benchside.processing.classification.spectra import SpectrumFeatures
 from benchside.processing.classification.store import load_model
 from benchside.processing.stage import NoResult, StageSettings, Transform
 from benchside.streams import TEXT, BenchsideError, Block, Column, Constant, Layout
@@ -30,7 +32,7 @@ class ClassifySettings(StageSettings):
 
 
 class Classify(Transform[ClassifySettings]):
-    """Labels each row. Its signal is a vector, or a grid of them, which also gives a map."""
+    """Labels each row. Its signal is a spectrum, a vector, or a grid of them for a map."""
 
     stateless = True
 
@@ -48,6 +50,10 @@ class Classify(Transform[ClassifySettings]):
                 "Make one with `benchside train`; it is used from the next run on."
             )
         self.model = load_model(path)
+        self.spectra: SpectrumFeatures | None = None
+        self.tally, self.unfamiliar = Counter[str](), 0
+        if "spectra" in (self.model.metadata.get("features") or {}):
+            layout = self._open_spectra(layout, path.name)
         self._check_features(layout, path.name)
         self.signal = layout.signal
         column = layout.column(self.signal)
@@ -66,6 +72,9 @@ class Classify(Transform[ClassifySettings]):
         return dataclasses.replace(layout, signal="probabilities")
 
     def process(self, block: Block) -> Block:
+        if self.spectra:
+            scalars = {name: values for name, values in block.items() if values.ndim == 1}
+            block = Block(scalars, **self.spectra.transform(block))
         prediction = self.model.assess(
             block[self.signal].reshape(block.rows, -1, self.model.n_features)
         )
@@ -87,6 +96,14 @@ class Classify(Transform[ClassifySettings]):
         self._tell(result)
         return result
 
+    def _open_spectra(self, layout: Layout, model_name: str) -> Layout:
+        """Returns the layout of their features."""
+        self.spectra = SpectrumFeatures(self.model.metadata["features"], layout, model_name)
+        self.stateless = False  # type: ignore[misc]  # Spikes are judged by the rows before.
+        if doubt := self.spectra.preparer.doubt:
+            self.context.warn("axis", doubt)
+        return without_spectra(layout, features=Column("float64", (self.model.n_features,)))
+
     def _check_features(self, layout: Layout, model_name: str) -> None:
         wanted = self.model.metadata.get("features")
         given = json.loads(json.dumps(layout.attributes.get("feature_settings")))
@@ -105,11 +122,12 @@ class Classify(Transform[ClassifySettings]):
             )
 
     def _tell(self, result: Block) -> None:
-        """A line for each file or, since other rows come by the thousand, one for the block."""
-        if "file" not in result:
-            counts = Counter(label or "no label" for label in result["label"])
-            tally = ", ".join(f"{count} {label}" for label, count in counts.most_common())
-            self.context.report(f"{tally}; {result['unfamiliar'].sum()} unfamiliar")
+        """A line for each file or, since other rows come by the thousand, a tally."""
+        if "file" not in result or self.spectra:
+            self.tally.update(label or "no label" for label in result["label"])
+            self.unfamiliar += int(result["unfamiliar"].sum())
+            tally = ", ".join(f"{count} {label}" for label, count in self.tally.most_common())
+            self.context.report(f"{tally}; {self.unfamiliar} unfamiliar")
             return
         told = (result[name] for name in ("file", "label", "probability", "reason"))
         for file, label, probability, reason in zip(*told, strict=True):

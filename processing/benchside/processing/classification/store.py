@@ -2,8 +2,9 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,29 +18,83 @@ from benchside.processing.classification.scaling import Scaling
 from benchside.streams import BenchsideError
 from benchside.streams.files import whole_file
 
-FORMAT = "benchside model"
-FORMAT_VERSION = 1
-PARTS = {part.__name__: part for part in (Model, Scaling, Novelty, *get_args(Predictor))}
+PREFIX = "benchside "
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file that holds a dataclass of arrays, JSON values and further `parts`."""
+
+    kind: str
+    version: int
+    parts: Sequence[type]
+    advice: str  # For when there is no such file. It may hold its {name}.
+
+    def save(self, whole: Any, path: Path) -> None:
+        """Writes a new file. An existing one is never overwritten."""
+        with whole_file(path) as partial, h5py.File(partial, "w", libver=("v108", "v110")) as file:
+            file.attrs.update(format=PREFIX + self.kind, format_version=self.version)
+            _write_part(file, whole)
+
+    def load(self, path: Path) -> Any:
+        with self.open(path) as file:
+            return _read_part(file, {part.__name__: part for part in self.parts})
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[h5py.File]:
+        advice = self.advice.format(name=path.name)
+        if not path.is_file():
+            raise BenchsideError(f"There is no {self.kind} at {path}. {advice}")
+        foreign = BenchsideError(f"{path} is not a Benchside {self.kind}. {advice}")
+        if not h5py.is_hdf5(path):
+            raise foreign
+        try:
+            with h5py.File(path, "r", locking=False) as file:
+                if file.attrs.get("format") != PREFIX + self.kind:
+                    raise foreign
+                if (version := file.attrs["format_version"]) > self.version:
+                    raise BenchsideError(
+                        f"{path} is a {self.kind} of format {version}, and this Benchside reads "
+                        f"up to {self.version}. Upgrade Benchside."
+                    )
+                yield file
+        except (OSError, KeyError, RuntimeError, ValueError) as error:
+            raise BenchsideError(
+                f"The {self.kind} {path} is damaged or cut short ({error}). Copy or make it again."
+            ) from error
+
+
+MODEL = Format(
+    "model",
+    1,
+    (Model, Scaling, Novelty, *get_args(Predictor)),
+    "Make one with: benchside train LABELS.csv -o {name}",
+)
 
 
 def save_model(model: Model, path: Path) -> None:
-    """Writes a new file. An existing one is never overwritten."""
-    with whole_file(path) as partial, h5py.File(partial, "w", libver=("v108", "v110")) as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
-        _write_part(file, model)
+    MODEL.save(model, path)
 
 
 def load_model(path: Path) -> Model:
-    with _open(path) as file:
-        model: Model = _read_part(file)
-        return dataclasses.replace(model, classes=tuple(model.classes))
+    model: Model = MODEL.load(path)
+    return dataclasses.replace(model, classes=tuple(model.classes))
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
     """A model's metadata, without its arrays. "features" holds its feature settings."""
-    with _open(path) as file:
+    with MODEL.open(path) as file:
         metadata: dict[str, Any] = json.loads(file.attrs["metadata"])
         return metadata
+
+
+def kind_of(path: Path) -> str:
+    """Such as "model" or "chain". Empty for a file that is neither, or cannot be read."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return str(file.attrs.get("format", "")).removeprefix(PREFIX)
+    except OSError:
+        return ""
 
 
 def _write_part(group: h5py.Group, part: Any) -> None:
@@ -54,36 +109,13 @@ def _write_part(group: h5py.Group, part: Any) -> None:
             group.attrs[name] = json.dumps(value)
 
 
-def _read_part(group: h5py.Group) -> Any:
-    part = PARTS[group.attrs["part"]]
+def _read_part(group: h5py.Group, parts: Mapping[str, type]) -> Any:
+    part = parts[group.attrs["part"]]
 
     def read(name: str) -> Any:
         if name not in group:
             return json.loads(group.attrs[name])
-        return _read_part(group[name]) if isinstance(group[name], h5py.Group) else group[name][()]
+        held = group[name]
+        return _read_part(held, parts) if isinstance(held, h5py.Group) else held[()]
 
     return part(**{field.name: read(field.name) for field in dataclasses.fields(part)})
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[h5py.File]:
-    advice = f"Make one with: benchside train LABELS.csv -o {path.name}"
-    if not path.is_file():
-        raise BenchsideError(f"There is no model at {path}. {advice}")
-    not_a_model = BenchsideError(f"{path} is not a Benchside model. {advice}")
-    if not h5py.is_hdf5(path):
-        raise not_a_model
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            if file.attrs.get("format") != FORMAT:
-                raise not_a_model
-            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-                raise BenchsideError(
-                    f"{path} is a model of format {version}, and this Benchside reads up to "
-                    f"{FORMAT_VERSION}. Upgrade Benchside."
-                )
-            yield file
-    except (OSError, KeyError, RuntimeError, ValueError) as error:
-        raise BenchsideError(
-            f"The model {path} is damaged or cut short ({error}). Copy or train it again."
-        ) from error

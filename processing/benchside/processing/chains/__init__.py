@@ -1,0 +1,1 @@
+"""Cleaning, components and clusters that are saved from a run and applied to later maps."""

@@ -1,0 +1,1 @@
+"""Monitoring a stream that never ends: components that forget, and limits that raise an alarm."""
