@@ -17,7 +17,8 @@ expect.set_options(timeout=60_000)
 MARKUP = '<img src=x onerror="document.title=1">'
 COLOURS = """canvas => {
     const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-    const hued = (_, i) => i % 4 == 0 && Math.abs(pixels[i] - pixels[i + 2]) > 60;
+    const spread = (rgb) => Math.max(...rgb) - Math.min(...rgb);
+    const hued = (_, i) => i % 4 == 0 && spread(pixels.subarray(i, i + 3)) > 60;
     return pixels.filter(hued).length;
 }"""
 

@@ -18,7 +18,7 @@ from benchside.service.supervisor import serve
 
 def note_start() -> None:
     """Tells folder drivers, which start later, that files saved from this moment on are new."""
-    os.environ["BENCHSIDE_STARTED_NS"] = str(time.time_ns() - time.process_time_ns())
+    os.environ["BENCHSIDE_STARTED_NS"] = str(time.time_ns() - time.thread_time_ns())
 
 
 def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secret: bool) -> None:

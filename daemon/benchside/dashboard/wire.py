@@ -34,7 +34,8 @@ def _plain(value: Any) -> Any:
         case Choice():
             return value._asdict() | {"options": list(value.options.items())}
         case np.ndarray() if value.ndim == 1:
-            return base64.b64encode(value.astype("<f4").tobytes()).decode()
+            with np.errstate(over="ignore"):
+                return base64.b64encode(value.astype("<f4").tobytes()).decode()
         case np.ndarray():
             return None
         case np.generic():

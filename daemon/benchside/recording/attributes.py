@@ -12,6 +12,10 @@ from benchside.streams.layout import RESERVED_ATTRIBUTES
 FORMAT_VERSION = 1
 
 
+def segment_name(index: int) -> str:
+    return f"segment_{index + 1:04d}"
+
+
 def storable(text: str) -> str:
     """HDF5 cannot hold NUL, nor the stray bytes of a file name that is not valid Unicode."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from benchside.journal.plan import EVENTS, Plan
-from benchside.recording.attributes import FORMAT_VERSION, read_attributes
+from benchside.recording.attributes import FORMAT_VERSION, read_attributes, segment_name
 from benchside.streams import (
     TEXT,
     Array,
@@ -153,6 +153,11 @@ class StoredRun(Mapping[str, list[StoredSegment]]):
         return Plan.model_validate(json.loads(provenance["plan"][()]) | {"text": text})
 
     @property
+    def versions(self) -> dict[str, str]:
+        """Of Benchside, Python and the main libraries, when the file was written."""
+        return dict(json.loads(self._entry["provenance"]["versions"][()]))
+
+    @property
     def sources(self) -> list[str]:
         """The streams that were recorded rather than computed."""
         return [name for name in self if name not in self.plan.stages]
@@ -163,6 +168,10 @@ class StoredRun(Mapping[str, list[StoredSegment]]):
         names = ("stream", "time", "level", "kind", "message")
         columns = [_read(self._entry[EVENTS][name]).tolist() for name in names]
         return [(stream, Event(*rest)) for stream, *rest in zip(*columns, strict=True)]
+
+    def segment(self, stream: str, index: int) -> StoredSegment:
+        """`self[stream][index]`, without looking at the stream's other segments."""
+        return StoredSegment(self._entry[stream][segment_name(index)])
 
     def close(self) -> None:
         self._file.close()

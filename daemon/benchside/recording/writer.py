@@ -15,7 +15,7 @@ import numpy as np
 from benchside.journal.index import StreamIndex
 from benchside.journal.plan import EVENTS, OPERATOR_STREAMS
 from benchside.journal.run import Journal, RunInfo
-from benchside.recording.attributes import FORMAT_VERSION, storable, write_attributes
+from benchside.recording.attributes import FORMAT_VERSION, segment_name, storable, write_attributes
 from benchside.recording.datasets import THREADS
 from benchside.recording.segments import write_array, write_segment
 from benchside.streams import TEXT
@@ -57,8 +57,8 @@ def write_run(
             if name == EVENTS:
                 continue
             group = _group(entry, name, "NXsubentry")
-            for number, segment in enumerate(stream.segments, 1):
-                label = f"segment_{number:04d}"
+            for index, segment in enumerate(stream.segments):
+                label = segment_name(index)
                 write_segment(group.create_group(label, track_order=True), segment, pool, advance)
                 layout = segment.layout
                 if segment.rows and layout.signal and layout.fields[layout.signal].dtype != TEXT:

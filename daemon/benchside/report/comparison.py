@@ -7,9 +7,8 @@ from benchside.report import flags, histology, maps, provenance, vergence
 from benchside.report.contents import Options, notices
 from benchside.report.document import Document, Section, counted, table
 from benchside.report.runs import Run
-from benchside.report.shots import shots
-from benchside.streams.operator import DECISIONS
 from benchside.views.panels import Panel
+from benchside.views.shots import Shots
 
 
 def compare(runs: list[Run], options: Options) -> Document:
@@ -19,7 +18,7 @@ def compare(runs: list[Run], options: Options) -> Document:
         (f"{run.name}, {source}" if len(run.sources) > 1 else run.name, taken)
         for run in runs
         for source in run.sources
-        if (taken := shots(run, source, run.data.table(DECISIONS)))
+        if (taken := list(Shots(run.data, source)))
     ]
     flagged = [
         [run.name, flag.table.title, flag.sentence] for run in runs for flag in flags.of(run, 0)

@@ -1,15 +1,15 @@
 """The report of one run."""
 
-import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from benchside.report import flags, histology, maps, provenance, vergence
 from benchside.report.document import Document, Section, part_of, spread
 from benchside.report.runs import Run
 from benchside.streams.errors import explain
-from benchside.views import images, points, tables, trials, view
+from benchside.views import points, view
 from benchside.views.panels import Lines, Note, Panel, Selection, Table
+from benchside.views.shots import are_images
 
 MOST_SEGMENTS = 6
 
@@ -52,13 +52,11 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
     parts = run.parts(source)
     filled = [index for index, part in enumerate(parts) if part.rows]
     layout = parts[filled[-1]].layout
-    if images.are_images(layout):
+    if are_images(layout):
         found = histology.sections(run, source, options.most(histology.MOST_THUMBNAILS))
-        # Stain maps are shown in colour beside their images.
-        others = [name for name in streams[1:] if run.plan.stages[name].type != "stain_clusters"]
-        found[0].panels += [panel for name in others for panel in _view(run, name, {})]
+        found[0].panels += [panel for name in streams[1:] for panel in _view(run, name, {})]
         return found
-    if layout.continuous or len(parts) == 1:
+    if not points.are_points(layout) or len(parts) == 1:
         return [Section(source, _segment(run, streams, filled[-1], options))]
 
     first = Section(source, maps.overview(maps.found(run, source), options.most(maps.MOST_MAPS)))
@@ -71,15 +69,10 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
     if sentence := part_of(len(shown), len(filled)):
         first.panels.append(Note(title="In detail below:", caption=sentence))
 
-    sections, seen = [first], set[bytes]()
+    sections = [first]
     for index in sorted(shown):
         options.progress(f"Reading {(title := run.segment_name(source, index))}")
         panels = _segment(run, [name for name in streams if name not in whole], index, options)
-        if not points.are_points(layout):
-            # The view of a trace takes in every segment, so it would come again and again.
-            keyed = {pickle.dumps(replace(panel, choices=[])): panel for panel in panels}
-            panels = [panel for key, panel in keyed.items() if key not in seen]
-            seen.update(keyed)
         sections += [Section(title, panels, level=2)] * bool(panels)
     return sections
 
@@ -110,8 +103,6 @@ def _view(run: Run, stream: str, selection: Selection) -> list[Panel]:
     for panel in panels:
         if isinstance(panel, Table) and panel.title in (stream, f"{stream}: each one"):
             panel.items.reverse()  # These list rows, with the newest first.
-            if run.rows(stream) > len(panel.items) in (tables.ROWS, trials.MOST_TRIALS):
-                panel.caption += f" Only the last {len(panel.items)} are shown."
     return panels
 
 

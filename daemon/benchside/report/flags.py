@@ -11,8 +11,9 @@ from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
 from benchside.streams.messages import Level
 from benchside.streams.operator import ACCEPT, DECISIONS, MARKS, REJECT, decided
-from benchside.views import Part, images, points, trials
+from benchside.views import Part, points, trials
 from benchside.views.panels import Note, Panel, Table
+from benchside.views.shots import are_images
 
 MOST_ROWS = 500
 MOST_REASONS = 4
@@ -146,7 +147,7 @@ def _what(run: Run, stream: str, part: Part) -> str:
         return "Unresolved components"
     if "masked" in part.layout.fields and points.has_spectra(part.layout):
         return "Masked spectra"
-    is_camera = any(images.are_images(p.layout) for p in run.parts(run.plan.root(stream)))
+    is_camera = any(are_images(p.layout) for p in run.parts(run.plan.root(stream)))
     return "Flagged images" if is_camera else "Flagged rows"
 
 

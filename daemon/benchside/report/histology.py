@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from benchside.report.document import Montage, Section, Shares, part_of, spread, table
 from benchside.report.runs import Run
-from benchside.report.shots import Shot, shots
-from benchside.streams.operator import DECISIONS
-from benchside.views import colours, images, view
-from benchside.views.panels import Gallery, Item, Note, Panel, Raster
+from benchside.views import colours, images
+from benchside.views.panels import Gallery, Note, Panel, Raster
+from benchside.views.shots import FLAGS, Shot, Shots
 
 MOST_THUMBNAILS = 70
 MOST_LISTED = 1000
 MOST_EXAMPLES = 4
-THUMBNAIL_SIDE = 220
 STAGE_TYPES = {"image_features", "stain_clusters"}
 DOUBTFUL, UNLABELLED = "flagged, so not counted", "no label"
 NOTICE = Note(
@@ -32,11 +29,11 @@ def is_histology(run: Run, source: str) -> bool:
 
 
 def sections(run: Run, source: str, most: int) -> list[Section]:
-    found = shots(run, source, run.data.table(DECISIONS))
+    found = list(Shots(run.data, source))
     first = Section(source, counts([(source, found)]))
-    last = Section("All images", [_gallery(run, source, found, most)], level=2)
+    last = Section("All images", [_gallery(found, most)], level=2)
     if len(found) > most:
-        rows = ([shot.file, _verdict(shot), ", ".join(shot.flags)] for shot in found[:MOST_LISTED])
+        rows = ([shot.file, shot.verdict, ", ".join(shot.flags)] for shot in found[:MOST_LISTED])
         caption = part_of(MOST_LISTED, len(found))
         last.panels.append(table("Each one", ["file", "label", "flags"], rows, caption))
     by_label: dict[str, Shot] = {}
@@ -61,12 +58,12 @@ def counts(streams: Sequence[tuple[str, list[Shot]]]) -> list[Panel]:
             name,
             f"{len(found):,}",
             *(f"{tally[category]:,}" for category in shades),
-            *(sum(flag in shot.flags for shot in found) or "" for flag in images.FLAGS),
+            *(sum(flag in shot.flags for shot in found) or "" for flag in FLAGS),
             sum(bool(shot.decision) for shot in found) or "",
         ]
         for (name, found), (_, tally) in zip(streams, rows, strict=True)
     )
-    headings = ["", "images", *shades, *images.FLAGS, "decided by the operator"]
+    headings = ["", "images", *shades, *FLAGS, "decided by the operator"]
     caption = "The operator's label prevails over the model's."
     bars = [Shares(title="Labels", caption=caption, rows=rows, colours=shades)] * bool(labels)
     return [*bars, table("Counts", headings, cells)]
@@ -76,45 +73,22 @@ def _category(shot: Shot) -> str:
     return DOUBTFUL if shot.flags and not shot.decision else shot.label or UNLABELLED
 
 
-def _view(run: Run, source: str, shot: Shot) -> list[Panel]:
-    panels = view(run.data, source, {"image": str(shot.number), "page": "0"})
-    return [panel for panel in panels if not isinstance(panel, Gallery | Note)]
-
-
-def _photo(panels: list[Panel]) -> Raster:
-    return next(panel for panel in panels if isinstance(panel, Raster) and panel.is_photo)
-
-
-def _gallery(run: Run, source: str, found: list[Shot], most: int) -> Gallery:
+def _gallery(found: list[Shot], most: int) -> Gallery:
     notable = [shot for shot in found if shot.flags or shot.decision]
     usual = [shot for shot in found if not (shot.flags or shot.decision)]
     shown = spread(notable, max(most // 2, most - len(usual)))
     shown += spread(usual, most - len(shown))
-    items = []
-    for shot in sorted(shown, key=lambda shot: shot.number):
-        photo = _photo(_view(run, source, shot))
-        image = Image.fromarray(photo.pixels)
-        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        cells = [_verdict(shot), ", ".join(shot.flags), shot.file]
-        items.append(Item(cells, np.asarray(image), flagged=bool(shot.flags)))
+    items = [images.item(shot) for shot in sorted(shown, key=lambda shot: shot.number)]
     left_out = part_of(len(shown), len(found))
     caption = left_out and f"Flagged and corrected ones are preferred. {left_out}"
     return Gallery(title="Gallery", caption=caption, items=items)
 
 
-def _verdict(shot: Shot) -> str:
-    if shot.decision:
-        return f"{shot.label or 'rejected'} (by the operator)"
-    if shot.label and "probability" in shot.values:
-        # Rounding must not claim certainty.
-        return f"{shot.label} {min(shot.values['probability'], 0.99):.0%}"
-    return shot.label
-
-
 def _example(run: Run, source: str, shot: Shot) -> list[Panel]:
     # The probability map of an image that is one tile is one colour.
-    panels = [p for p in _view(run, source, shot) if not (type(p) is Raster and p.pixels.size <= 4)]
-    return panels + _stains(_photo(panels)) if is_histology(run, source) else panels
+    panels = [p for p in images.one(shot) if not (type(p) is Raster and p.pixels.size <= 4)]
+    photo = next(panel for panel in panels if isinstance(panel, Raster))
+    return panels + _stains(photo) if is_histology(run, source) else panels
 
 
 def _stains(photo: Raster) -> list[Panel]:

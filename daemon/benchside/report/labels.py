@@ -14,10 +14,10 @@ from benchside.recording import open_run
 from benchside.report.document import counted
 from benchside.report.names import plain_name
 from benchside.report.runs import Run
-from benchside.report.shots import Shot, shots
 from benchside.streams import BenchsideError, Block
 from benchside.streams.files import refuse_existing, whole_file
 from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT
+from benchside.views.shots import Shot, Shots
 
 TABLE = "labels.csv"
 HEADINGS = ("file", "label", "patient", "labelled_by", "model_label", "original", "run")
@@ -76,7 +76,7 @@ def _labelled(runs: Sequence[Run]) -> Iterator[tuple[Run, Shot]]:
     seen = set()
     for run in runs:
         for source in run.sources:
-            for shot in shots(run, source, decisions):
+            for shot in Shots(run.data, source, decisions):
                 key = (
                     source,
                     *(shot.values.get(name) for name in ("time", "file", "sha256", "page")),

@@ -44,7 +44,7 @@ def settings(run: Run, most: int) -> list[Panel]:
     parts = run.plan.sources | run.plan.stages
     rows = [[name, part.type, _written(part.settings)] for name, part in parts.items()]
     inputs = list(dict.fromkeys(_inputs(run)))
-    versions = run.versions
+    versions = run.file.versions
     panels: list[Panel] = [
         _streams(run),
         table("In force", ["stream", "type", "settings"], rows, "With the defaults filled in."),
@@ -70,7 +70,7 @@ def differences(runs: Sequence[Run]) -> Panel:
     """Results compare only as far as they were computed alike."""
     values: dict[str, dict[str, list[str]]] = {}
     for run in runs:
-        found = {f"{library} version": v for library, v in run.versions.items()}
+        found = {f"{library} version": v for library, v in run.file.versions.items()}
         for name, stage in run.plan.stages.items():
             given = {"type": stage.type, "input": stage.input, **stage.settings}
             for part in run.parts(name)[-1:]:

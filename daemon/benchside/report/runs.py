@@ -1,24 +1,13 @@
 """A run's file, held open while a report is made of it."""
 
 import functools
-import json
-from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from benchside.recording import StoredRun, StoredSegment
-from benchside.streams import Block, Close
+from benchside.recording import StoredRun
+from benchside.streams import Block
 from benchside.streams.operator import DECISIONS, MARKS
-from benchside.views import Part, RunData
-
-
-class _OpenPart(Part):
-    def __init__(self, segment: StoredSegment) -> None:
-        super().__init__(segment.layout, segment.rows, Close(segment.status, segment.reason))
-        self._segment = segment
-
-    def blocks(self, start: int, stop: int, names: Sequence[str]) -> Iterator[Block]:
-        return self._segment.blocks(start, stop, names)
+from benchside.views import stored_run
 
 
 class Run:
@@ -26,18 +15,14 @@ class Run:
 
     def __init__(self, file: StoredRun, name: str) -> None:
         self.file, self.name, self.plan = file, name, file.plan
-        self.parts = functools.cache(self._parts)
-        self.data = RunData(self.plan, self.parts)
+        self.data = stored_run(file)
+        self.parts = self.data.parts
 
     @functools.cached_property
     def sources(self) -> list[str]:
         """Those that have rows, apart from the operator's."""
         names = (name for name in self.file.sources if name not in (MARKS, DECISIONS))
         return [name for name in names if self.rows(name)]
-
-    @property
-    def versions(self) -> dict[str, str]:
-        return dict(json.loads(self.file._entry["provenance"]["versions"][()]))
 
     def rows(self, stream: str) -> int:
         return sum(part.rows for part in self.parts(stream))
@@ -50,9 +35,6 @@ class Run:
         """In the run's time zone, with the date if that is not the day on which it began."""
         when = datetime.fromtimestamp(max(time_ns, 0) / 1e9, self.file.started.tzinfo)
         return f"{when:%H:%M:%S}" if when.date() == self.file.started.date() else f"{when:%F %T}"
-
-    def _parts(self, stream: str) -> list[Part]:
-        return [_OpenPart(segment) for segment in self.file.get(stream, ())]
 
 
 def row_of(table: Block, row: int) -> dict[str, Any]:

@@ -25,8 +25,7 @@ Ensemble = tuple[str, Part]
 
 def extras(run: Run, stream: str) -> list[Panel]:
     ensembles = [("", part) for part in _results(run, stream)[-1:]]
-    figures = [_curves(ensembles, "std"), _table(ensembles)] if ensembles else []
-    return [*_caveats(run, stream, stream), *figures]
+    return [_curves(ensembles, "std"), _table(ensembles)] if ensembles else []
 
 
 def compare(runs: Sequence[Run]) -> list[Panel]:

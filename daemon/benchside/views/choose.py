@@ -1,9 +1,10 @@
 """Which view suits a stream."""
 
 from benchside.streams import Layout, Status
-from benchside.views import images, points, results, tables, traces, trials
+from benchside.views import images, matches, monitoring, points, results, tables, traces, trials
 from benchside.views.panels import Choice, Note, Panel, Selection, chosen
 from benchside.views.parts import Part, RunData
+from benchside.views.shots import are_images
 
 MOST_SEGMENTS_OFFERED = 200
 
@@ -16,10 +17,18 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
         return []
     part = parts[index]
     panels = _panels(run, stream, index, selection) if part.rows else []
-    panels += results.constants(run, stream, index, selection)
+    if matches.are_matches(part.layout):
+        panels += matches.view(part.layout, stream)
+    else:
+        panels += results.constants(run, stream, index, selection)
     for panel in panels:
         panel.provisional |= part.provisional
-    if stream not in run.plan.stages and panels and not part.layout.continuous and len(parts) > 1:
+    if (
+        stream not in run.plan.stages
+        and panels
+        and points.are_points(part.layout)
+        and len(parts) > 1
+    ):
         offered = list(enumerate(parts))[-MOST_SEGMENTS_OFFERED:]
         names = {
             str(i): str(p.layout.attributes.get("file", f"segment {i + 1}")) for i, p in offered
@@ -35,24 +44,24 @@ def _segment(run: RunData, stream: str, selection: Selection) -> int | None:
     parts, sources = run.parts(stream), run.parts(run.plan.root(stream))
     if not parts or not sources:
         return None
-    if sources[-1].layout.continuous or "segments" in parts[-1].layout.attributes:
-        has_news = (
-            i for i, part in reversed(list(enumerate(parts))) if part.rows or not part.layout.fields
-        )
-        return next(has_news, len(parts) - 1)
-    index = chosen(selection, "segment", len(sources), len(sources) - 1)
-    return index if index < len(parts) else None
+    if points.are_points(sources[-1].layout):
+        part = run.result(stream, chosen(selection, "segment", len(sources), len(sources) - 1))
+        return parts.index(part) if part else None
+    with_news = [i for i, part in enumerate(parts) if part.rows or not part.layout.fields]
+    return with_news[-1] if with_news else len(parts) - 1
 
 
 def _panels(run: RunData, stream: str, index: int, selection: Selection) -> list[Panel]:
     layout = run.parts(stream)[index].layout
+    if monitoring.is_monitored(layout):
+        return monitoring.view(run.parts(stream)[index], stream, live=run.live)
     if trials.are_components(layout):
         return trials.components(run.parts(stream)[index])
     if trials.are_trials(layout):
         return trials.view(run, stream, selection)
     if _is_shown_with_source(run, stream, layout):
         return []
-    if images.are_images(layout):
+    if are_images(layout):
         return images.view(run, stream, selection)
     if points.are_points(layout):
         return points.view(run, stream, index, selection)
@@ -66,10 +75,10 @@ def _is_shown_with_source(run: RunData, stream: str, layout: Layout) -> bool:
     if stream not in run.plan.stages:
         return False
     source = run.parts(run.plan.root(stream))[-1].layout
-    if images.are_images(source):
-        return not images.are_images(layout) and "time" in layout.fields
+    if are_images(source):
+        return not are_images(layout) and "time" in layout.fields
     if points.are_points(source):
-        return "time" in layout.fields and "segments" not in layout.attributes
+        return "time" in layout.fields
     return traces.are_events(layout) and bool(traces.channels(source))
 
 
@@ -79,8 +88,10 @@ def _notes(run: RunData, stream: str, index: int, part: Part) -> list[Panel]:
     def remarks(part: Part) -> list[str]:
         close = part.close
         usual = close is None or close.status in (Status.CONTINUED, Status.STOPPED)
+        too_few = part.layout.attributes.get("too_few", {}).items()
         return [
             str(part.layout.attributes.get("note", "")),
+            *(f"No components of {kind}, with {n} clean trials." for kind, n in too_few),
             "" if usual or not close else close.reason,
         ]
 

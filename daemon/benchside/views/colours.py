@@ -56,3 +56,12 @@ def usual_range(values: Array) -> tuple[float, float]:
     known = values[np.isfinite(values)].astype(float)
     low, high = np.percentile(known, [0.5, 99.5]) if known.size else (0, 1)
     return float(low), float(high)
+
+
+def plain_range(values: Array) -> tuple[float, float] | None:
+    """Limits for an axis, if a few wild values such as blinks would otherwise flatten the rest."""
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, [2, 98]) if known.size else (0, 0)
+    if high == low or np.ptp(known) < 4 * (high - low):
+        return None
+    return float(low - (high - low) / 2), float(high + (high - low) / 2)

@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from benchside.journal.plan import Plan
-from benchside.recording import StoredSegment, open_run
+from benchside.recording import StoredRun, StoredSegment, open_run
 from benchside.streams import Block, Close, Layout
 
 T = TypeVar("T")
@@ -80,16 +81,19 @@ class RunData:
     """Whether it is still recording, so that traces scroll and rows can be decided on."""
 
     def results(self, stream: str, index: int) -> dict[str, Part]:
-        """What the stages downstream have made of one segment, if anything, nearest first."""
-        parts = {
-            name: self.parts(name)[index : index + 1] for name in self.plan.descendants(stream)
-        }
-        return {
-            name: part
-            for name, found in parts.items()
-            for part in found
-            if part.rows and "segments" not in part.layout.attributes
-        }
+        """The rows that the stages downstream have made of one segment, if any, nearest first."""
+        found = {name: self.result(name, index) for name in self.plan.descendants(stream)}
+        shares = {name: _share(part, index) for name, part in found.items() if part and part.rows}
+        return {name: part for name, part in shares.items() if part}
+
+    def result(self, stream: str, index: int) -> Part | None:
+        """The stage's segment that covers its source's segment `index`, and perhaps others."""
+        parts = self.parts(stream)
+        if parts and "segments" in parts[-1].layout.attributes:
+            return next(
+                (p for p in parts if index + 1 in p.layout.attributes.get("segments", ())), None
+            )
+        return parts[index] if index < len(parts) else None
 
     def table(self, stream: str) -> Block:
         """The small fields of all of a stream's segments that are like its last."""
@@ -99,23 +103,59 @@ class RunData:
         )
 
 
-class _StoredPart(Part):
-    """Holds no file open, which on Windows would keep the user from moving it."""
+class _Share(Part):
+    """The rows that come from one segment, of a fit over several."""
 
-    def __init__(self, path: Path, stream: str, index: int, segment: StoredSegment) -> None:
-        super().__init__(segment.layout, segment.rows, Close(segment.status, segment.reason))
-        self._path, self._stream, self._index = path, stream, index
+    def __init__(self, whole: Part, first: int, rows: int) -> None:
+        super().__init__(whole.layout, rows, whole.close)
+        self.provisional, self._whole, self._first = whole.provisional, whole, first
 
     def blocks(self, start: int, stop: int, names: Sequence[str]) -> Iterator[Block]:
-        with open_run(self._path) as run:
-            yield from run[self._stream][self._index].blocks(start, stop, names)
+        return self._whole.blocks(self._first + start, self._first + stop, names)
 
 
-def stored_run(path: Path) -> RunData:
+def _share(part: Part, index: int) -> Part | None:
+    if "segments" not in part.layout.attributes:
+        return part
+    if "segment" not in part.layout.fields:
+        return None
+    first, stop = map(int, part.table()["segment"].searchsorted([index + 1, index + 2]))
+    return (
+        part.kept((first, stop), lambda: _Share(part, first, stop - first))
+        if stop > first
+        else None
+    )
+
+
+class _StoredPart(Part):
+    def __init__(
+        self, segment: StoredSegment, reopen: Callable[[], AbstractContextManager[StoredSegment]]
+    ) -> None:
+        super().__init__(segment.layout, segment.rows, Close(segment.status, segment.reason))
+        self._reopen = reopen
+
+    def blocks(self, start: int, stop: int, names: Sequence[str]) -> Iterator[Block]:
+        with self._reopen() as segment:
+            segment.layout = self.layout  # Which is slow to read again.
+            yield from segment.blocks(start, stop, names)
+
+
+def stored_run(file: Path | StoredRun) -> RunData:
+    """Given a path it holds no file open, which on Windows would keep the user from moving it."""
+
+    def opened() -> AbstractContextManager[StoredRun]:
+        return open_run(file) if isinstance(file, Path) else nullcontext(file)
+
+    @contextmanager
+    def segment(stream: str, index: int) -> Iterator[StoredSegment]:
+        with opened() as run:
+            yield run.segment(stream, index)
+
     @functools.cache
     def parts(stream: str) -> list[Part]:
-        with open_run(path) as run:
-            return [_StoredPart(path, stream, i, s) for i, s in enumerate(run.get(stream, ()))]
+        with opened() as run:
+            stored = enumerate(run.get(stream, ()))
+            return [_StoredPart(s, functools.partial(segment, stream, i)) for i, s in stored]
 
-    with open_run(path) as run:
+    with opened() as run:
         return RunData(run.plan, parts)

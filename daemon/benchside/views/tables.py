@@ -26,7 +26,14 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
         for row in reversed(range(rows.rows))
     ]
     headings = [label(name, "" if name == "time" else c.unit) for name, c in fields.items()]
-    return [Table(title=stream, caption=f"{part.rows:,} rows.", headings=headings, items=items)]
+    return [
+        Table(
+            title=stream,
+            caption=f"The last {ROWS} of {part.rows:,} rows." * (part.rows > ROWS),
+            headings=headings,
+            items=items,
+        )
+    ]
 
 
 def cell(name: str, column: Column, value: Any) -> str:

@@ -70,8 +70,14 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
             for name in group
             for i, values in enumerate(rows[name].reshape(len(x), -1).T)
         ]
+        limits = None if scrolls else colours.plain_range(np.array([y for _, y in curves]))
+        left_out = [name for rest in groups[MOST_PLOTS:] for name in rest] if not number else []
+        remarks = ["A few values are off the scale."] * bool(limits)
+        remarks += [f"Not shown: {', '.join(left_out)}."] * bool(left_out)
         panels.append(
             Lines(
+                caption=" ".join(remarks),
+                y_range=limits,
                 title=f"{stream}: {', '.join(map(label, group))}",
                 size="wide",
                 short=number > 0,
@@ -113,13 +119,13 @@ def _whole(parts: list[Part], names: list[str]) -> Block:
 def _envelope(rows: Block, names: Iterable[str], step: int) -> Block:
     """The lowest and highest of each `step` rows, so that no spike is lost in drawing."""
     if step <= 2:
-        return Block({name: rows[name].astype(np.float32) for name in names}, time=rows["time"])
+        return Block({name: rows[name].astype(float) for name in names}, time=rows["time"])
     starts = np.arange(0, rows.rows, step)
 
     def both(low: Array, high: Array) -> Array:
         return np.stack([low, high], axis=1).reshape(-1, *low.shape[1:])
 
-    values = {name: rows[name].astype(np.float32) for name in names}
+    values = {name: rows[name].astype(float) for name in names}
     return Block(
         {
             n: both(np.fmin.reduceat(v, starts), np.fmax.reduceat(v, starts))

@@ -8,6 +8,7 @@ from benchside.streams import Array, Block, Layout
 from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
 from benchside.views import colours, points, tables
 from benchside.views.colouring import axis_of
+from benchside.views.colours import plain_range
 from benchside.views.panels import (
     Decision,
     Item,
@@ -56,6 +57,8 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
     recent = rows.take(slice(-MOST_TRIALS, None))
     panels = [_count(run, stream, rows), _overlay(stream, layout, recent, shades, picked)]
     panels.append(_list(run, stream, layout, recent, picked))
+    for panel in panels[1:] if recent.rows < rows.rows else ():
+        panel.caption = f"The last {recent.rows} of {rows.rows:,} trials."
     # Responses that were each scaled to the step all have one amplitude, and make no sequence.
     if "peak_velocity" in rows and len(set(np.abs(rows["amplitude"][accepted]).round(2))) > 1:
         panels.append(_main_sequence(stream, layout, rows.take(accepted), shades))
@@ -69,6 +72,8 @@ def _count(run: RunData, stream: str, rows: Block) -> Panel:
     goal = f" ({needed} needed for components)" if needed else ""
     why = Counter(rows["reason"][~rows["accepted"]]).most_common()
     rejected = f" Rejected: {', '.join(f'{reason} {n}' for reason, n in why)}." if why else ""
+    if "per response" in list(rows.get("scaling", ())):
+        rejected += " With no calibration, each response is scaled to the step."
     return Note(
         title=f"{stream}: clean so far{goal}" if run.live else f"{stream}: clean",
         headline=" · ".join(f"{n} {kind}".strip() for kind, n in sorted(clean.items())),
@@ -98,7 +103,8 @@ def _overlay(
         x_label=x_label,
         y_label=label(layout.signal, layout.fields[layout.signal].unit),
         series=series,
-        y_range=_padded_range(curves[rows["accepted"]]),  # A blink would flatten all the others.
+        y_range=_padded_range(curves[rows["accepted"]])
+        or plain_range(curves),  # A blink would flatten all the others.
     )
 
 

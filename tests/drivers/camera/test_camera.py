@@ -1,5 +1,6 @@
 import hashlib
 import io
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -94,6 +95,10 @@ def test_under_every_habit_and_with_kills_each_file_is_stored_once_and_whole(tmp
         (folder / habit).mkdir(parents=True, exist_ok=True)
         if habit == Habit.OVERWRITE:
             (folder / name).write_bytes(encoded(len(data), (folder / name).suffix))
+
+    # Files saved in the very moment of the first start are taken, and these must count as old.
+    saved = time.time()
+    wait_for(lambda: time.time() > saved + 0.1)
 
     def stored_rows():
         return rig.status()["sources"]["camera"]["rows"]

@@ -36,7 +36,9 @@ def features(pixels, settings=DEFAULT, full_scale=255, pixel_size_um=math.nan):
 
 
 @pytest.mark.parametrize("method", HANDMADE)
-def test_any_picture_gives_finite_features_of_one_length(tissue, method):
+def test_any_picture_gives_finite_features_of_one_length(tissue, method, monkeypatch):
+    # A blank image is turned away earlier, but any one tile of an image may be blank.
+    monkeypatch.setattr("benchside.processing.histology.quality.is_blank", lambda *_: False)
     settings = FeatureSettings(methods=(method,), blocks=49)
     stripes = np.zeros((40, 40, 3), np.uint8)
     stripes[::2] = 255
@@ -177,3 +179,9 @@ def test_the_backbone_without_its_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(BenchsideError, match=r"benchside\[backbone\]"):
         load_backbone("any")
+
+
+def test_a_noisy_blank_field_does_not_pass_for_tissue_with_the_papers_features():
+    blank = np.random.default_rng(0).normal(235, 3, (224, 224, 3)).astype(np.uint8)
+    with pytest.raises(NoFeatures, match="blank"):
+        extract_features(blank, 255, FeatureSettings(methods=("wrl", "cpa")))

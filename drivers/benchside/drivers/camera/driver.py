@@ -78,7 +78,8 @@ class Camera(FolderDriver[CameraSettings]):
             out.push(row, remember=memo)
 
     def _layout(self, picture: Picture) -> Layout:
-        thumbnail_px = self.settings.thumbnail_px
+        # A change of objective opens a new segment, so that stages can tile it at another scale.
+        about = {"thumbnail_px": self.settings.thumbnail_px, "pixel_size_um": picture.pixel_size_um}
         return Layout(
             fields={
                 "image": Column(picture.pixels.dtype.name, picture.pixels.shape),
@@ -88,7 +89,7 @@ class Camera(FolderDriver[CameraSettings]):
                 "pixel_size_um": Column("float64", unit="µm", description="NaN if unknown"),
                 "full_scale": Column("float64", description="The value of white"),
             },
-            attributes={"thumbnail_px": thumbnail_px} if thumbnail_px else {},
+            attributes={name: value for name, value in about.items() if value and value > 0},
             signal="image",
             continuous=True,
         )

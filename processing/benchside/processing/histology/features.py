@@ -52,9 +52,13 @@ def extract_features(
     """
     # Imported here because Numba is slow to import, and commands need only the settings.
     from benchside.processing.histology.methods import Tile, describe
+    from benchside.processing.histology.quality import is_blank
 
     if pixels.ndim == 2 and not settings.grey:
         raise NoFeatures("The image is grey, but these features are for colour images.")
+    # The others stretch or threshold the contrast, which makes noise look like tissue.
+    if not {"texture", "backbone"} & set(settings.methods) and is_blank(pixels, full_scale):
+        raise NoFeatures("The field is blank.")
     usual_shape = settings.tile_shape or pixels.shape[:2]
     usual_zoom = working_zoom(*usual_shape)
     zoom = usual_zoom * _coarseness(settings, pixel_size_um)

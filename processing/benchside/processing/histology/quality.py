@@ -11,6 +11,7 @@ from benchside.streams import Array
 
 # In levels of 255. Sensor noise and uneven lighting stay well below it once smoothed.
 MIN_DETAIL = 3
+MIN_DETAIL_FRACTION = 0.03
 
 
 class Quality(NamedTuple):
@@ -30,6 +31,10 @@ def measure_quality(pixels: Array, full_scale: float) -> Quality:
     step = math.ceil(1 / zoom)
     clipped = _clipped_fraction(to_8_bits(pixels[::step, ::step], full_scale))
     return Quality(float(np.mean(abs(medium - coarse) > MIN_DETAIL)), sharpness, clipped)
+
+
+def is_blank(pixels: Array, full_scale: float) -> bool:
+    return measure_quality(pixels, full_scale).detail_fraction < MIN_DETAIL_FRACTION
 
 
 def _edge_strength(image: Array) -> float:

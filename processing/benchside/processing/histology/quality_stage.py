@@ -9,7 +9,7 @@ from pydantic import Field
 
 from benchside.processing.histology.camera_rows import Picture, Pictures
 from benchside.processing.histology.pixels import MIN_SIDE, NoFeatures
-from benchside.processing.histology.quality import Quality, measure_quality
+from benchside.processing.histology.quality import MIN_DETAIL_FRACTION, Quality, measure_quality
 from benchside.processing.stage import StageSettings, Transform
 from benchside.streams import TEXT, Block, Column, Layout
 
@@ -31,7 +31,9 @@ ADVICE = {
 
 
 class ImageQualitySettings(StageSettings):
-    min_detail_fraction: float = Field(0.03, ge=0, le=1, description="Less counts as blank.")
+    min_detail_fraction: float = Field(
+        MIN_DETAIL_FRACTION, ge=0, le=1, description="Less counts as blank."
+    )
     min_sharpness: float = Field(0.25, ge=0, le=1, description="Less counts as blurred.")
     max_clipped_fraction: float = Field(0.5, ge=0, le=1, description="More counts as clipped.")
 
