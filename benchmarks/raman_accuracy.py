@@ -7,7 +7,13 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.raman_chain import run_chain, spectra
-from benchmarks.raman_real import FOLDER, added_spikes_removed, good_spectra
+from benchmarks.raman_real import (
+    FOLDER,
+    added_band_kept,
+    added_spikes_removed,
+    good_spectra,
+    shifts_of,
+)
 from benchside.processing.spectra.spikes import despike
 from benchside.simulators.hr800 import Conditions, dentin_map, mixture_map
 
@@ -56,13 +62,17 @@ def clusters():
 
 
 def spikes():
-    ranges = (8, 15), (15, 40), (40, 500)
+    ranges = (8, 15), (15, 40), (40, 500), (8, 500)
     print(f"\n{'Added spikes removed, by height in noise':42}", *(f"{r!s:>10}" for r in ranges))
     shares = []
     for path in sorted([*FOLDER.glob("map*.txt"), *FOLDER.glob("series*.txt")]):
-        real = good_spectra(path)
-        shares.append([added_spikes_removed(real, heights, 300).mean() for heights in ranges])
-        altered = f"altered as it is: {np.count_nonzero(despike(real)[1])} of {len(real)}"
+        real, shifts = good_spectra(path), shifts_of(path)
+        shares.append(
+            [added_spikes_removed(real, shifts, heights, 300).mean() for heights in ranges]
+        )
+        altered = (
+            f"altered as it is: {np.count_nonzero(despike(real, shifts=shifts)[1])} of {len(real)}"
+        )
         print(f"{path.name:42}", *(f"{share:10.1%}" for share in shares[-1]), "", altered)
     print(f"{'mean':42}", *(f"{share:10.1%}" for share in np.mean(shares, axis=0)))
     clean = dentin_map(20_000, conditions=Conditions(spike_rate=0)).blocks()
@@ -70,6 +80,17 @@ def spikes():
     print(f"Simulated spectra without spikes that were altered: {altered} of 20000")
 
 
+def narrow_bands():
+    heights = 15, 30, 100, 1000
+    print(f"\n{'Added narrow band kept, by height in noise':42}", *(f"{h:10}" for h in heights))
+    maps = [(good_spectra(path), shifts_of(path)) for path in sorted(FOLDER.glob("map*.txt"))]
+    maps = [(real, shifts) for real, shifts in maps if shifts is not None]
+    for name, position in ("silicon", 520.7), ("the same band at 800", 800):
+        kept = [np.mean([added_band_kept(*m, position, h).mean() for m in maps]) for h in heights]
+        print(f"{name:42}", *(f"{share:10.1%}" for share in kept))
+
+
 if __name__ == "__main__":
     clusters()
     spikes()
+    narrow_bands()

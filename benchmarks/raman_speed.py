@@ -2,7 +2,6 @@
 
 import numpy as np
 import skfuzzy
-from pybaselines import Baseline
 from scipy.linalg import subspace_angles
 from sklearn import decomposition
 from threadpoolctl import threadpool_limits
@@ -12,8 +11,9 @@ from benchmarks.timing import best_seconds
 from benchside.processing.clustering.cmeans import FuzzyCMeans
 from benchside.processing.decomposition.ica import ICA
 from benchside.processing.decomposition.pca import PCA
-from benchside.processing.spectra import baseline
 from benchside.simulators.hr800 import dentin_map
+
+HEADING = f"{'':44}{'ours, ms':>9}{'peer, ms':>9}{'':8}{'difference':>11}"
 
 
 def compare(name, ours, peer, difference, allowed):
@@ -25,18 +25,6 @@ def compare(name, ours, peer, difference, allowed):
 
 def largest(one, other):
     return np.abs(np.subtract(one, other)).max()
-
-
-def compare_baselines(rows):
-    fitter = Baseline(check_finite=False, assume_sorted=True)
-    for method in "arpls", "asls":
-        compare(
-            f"{method}, pybaselines",
-            lambda method=method: getattr(baseline, method)(rows, 1e6),
-            lambda method=method: [getattr(fitter, method)(row, 1e6)[0] for row in rows],
-            largest,
-            0.5,
-        )
 
 
 def compare_pca(rows):
@@ -81,14 +69,13 @@ def main():
     tooth, rng = dentin_map(), np.random.default_rng(0)
     raw = spectra(tooth.intensity, tooth.axis, x=tooth.x, y=tooth.y)
     results = run_chain(raw)
-    print(f"{'':44}{'ours, ms':>9}{'peer, ms':>9}{'':8}{'difference':>11}")
+    print(HEADING)
     for name, segment, stages in (
         ("stage clean_spectra", raw, ["clean"]),
         ("stages pca + ica + fuzzy_cmeans k = 2..5", results["clean"], ["pca", "ica", "clusters"]),
     ):
         seconds = best_seconds(lambda segment=segment, stages=stages: run_chain(segment, stages))
         print(f"{name:44}{seconds * 1e3:9.2f}")
-    compare_baselines(tooth.intensity.astype(float))
     compare_pca(results["clean"]["intensity"].astype(float))
     compare_ica(rng)
     compare_cmeans(results["ica"]["scores"].astype(float), rng)

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.raman_chain import spectra
-from benchside.cli.training.sources import labels_from, new_dataset
+from benchside.cli.training.sources import labels_from, new_dataset, recipe_for
 from benchside.cli.training.study import Study
-from benchside.processing.classification.recipe import Recipe
 from benchside.processing.classification.stage import Classify
 from benchside.processing.classification.store import save_model
 from benchside.simulators.hr800 import Conditions, dentin_map, mixture_map, write_map
@@ -44,7 +43,8 @@ def classified(model, sample):
 def main(folder):
     labels = labels_from(write_labelled(folder, [dentin_map(seed=s) for s in range(4)]), None, None)
     dataset = new_dataset(labels, None, None, None, None)
-    save_model(Study.plan(labels).train(dataset, Recipe()), model := folder / "model.h5")
+    model = folder / "model.h5"
+    save_model(Study.plan(labels).train(dataset, recipe_for(labels, None, False)), model)
     print(f"{'10 new teeth':30}{'median':>8}{'lowest':>8}{'unfamiliar':>12}")
     for name, conditions in NEW.items():
         accuracies, unfamiliar = [], []

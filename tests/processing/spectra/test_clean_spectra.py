@@ -30,7 +30,8 @@ def test_what_is_left_is_the_samples_bands():
     result = clean(tooth.intensity)
     found = result["intensity"][tooth.labels == 0].mean(axis=0)
     assert np.corrcoef(found, tooth.pure[0])[0, 1] > 0.98
-    assert set(np.flatnonzero(result["spikes"])) == set(tooth.spikes[:, 0])
+    like_silicon = np.abs(tooth.axis[tooth.spikes[:, 1]] - 520.7) < 4
+    assert set(np.flatnonzero(result["spikes"])) == set(tooth.spikes[~like_silicon, 0])
 
 
 def test_bad_rows_are_masked_with_their_reason():

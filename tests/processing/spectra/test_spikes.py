@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from benchmarks.raman_real import added_spikes_removed, good_spectra, read
+from benchmarks.raman_real import (
+    added_band_kept,
+    added_spikes_removed,
+    good_spectra,
+    read,
+    shifts_of,
+)
 from benchside.processing.spectra.spikes import despike
 from benchside.simulators.hr800 import Conditions, dentin_map
 
@@ -57,7 +63,10 @@ def test_real_spikes_go(raman, name, places):
 
 def test_spikes_added_to_real_maps_go_and_few_other_spectra_change(raman):
     maps = {path.stem: good_spectra(path) for path in sorted(raman.glob("map*.txt"))}
-    removed = [added_spikes_removed(spectra, (15, 500), 100) for spectra in maps.values()]
+    removed = [
+        added_spikes_removed(spectra, shifts_of(raman / f"{name}.txt"), (10, 500), 100)
+        for name, spectra in maps.items()
+    ]
     assert np.concatenate(removed).mean() > 0.95
     del maps["map_saturated_spikes"]
     altered = np.concatenate([despike(spectra)[1] > 0 for spectra in maps.values()])
@@ -80,3 +89,12 @@ def test_one_point_of_silicon_survives(raman, host, silicon):
     spectra[15] = np.interp(axis, point["spectral_axis"], point["intensity"][0])
     band = np.abs(axis - 520) < 15
     np.testing.assert_array_equal(despike(spectra)[0][15, band], spectra[15, band])
+
+
+@pytest.mark.parametrize("height", [15, 60, 1000])
+def test_silicon_under_one_point_survives_but_a_tall_spike_in_its_place_does_not(raman, height):
+    path = raman / "map_decimal_comma.txt"
+    spectra, shifts = good_spectra(path), shifts_of(path)
+    assert added_band_kept(spectra, shifts, 520.7, height).all()
+    spectra[50, np.abs(shifts - 520.7).argmin()] += 5000
+    assert despike(spectra, shifts=shifts)[1][50] == 1

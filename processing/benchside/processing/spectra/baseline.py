@@ -10,7 +10,7 @@ from benchside.processing.compiled import compiled
 from benchside.streams import Array
 
 # The banded solve is a chain of dependent steps, so only spectra side by side can fill SIMD lanes.
-LANES = 16
+LANES = 32
 TOLERANCE = 1e-3
 
 
@@ -33,64 +33,78 @@ def _baselines(spectra: Array, lam: float, p: float, max_iter: int) -> Array:
     channels = spectra.shape[1]
     # Row i of D'D, from the diagonal rightwards.
     stencils = [[1, 4, 1], [-2, -2, 0], [1, 0, 0]]
-    penalty = lam * np.array([np.convolve(np.ones(channels - 2), s) for s in stencils])
-    baselines = np.empty(spectra.shape)
-    y, weights, z, first, second = (np.zeros((channels + 4, LANES)) for _ in range(5))
-    change = np.empty(LANES)
-    # A lane takes the next spectrum as soon as its own is done, so none waits for the slowest.
-    rows, rounds, taken = np.full(LANES, -1), np.zeros(LANES, int), 0
-    weights[2:-2] = 1
-    while True:
-        for lane in np.flatnonzero(rows < 0)[: len(spectra) - taken]:
-            y[2:-2, lane], weights[2:-2, lane] = spectra[taken], 1
-            rows[lane], rounds[lane] = taken, 0
-            taken += 1
-        if (rows < 0).all():
-            return baselines
-        done = np.zeros(LANES, bool)
-        while not done.any():
-            _smooth(y, weights, penalty, z, first, second)
-            _reweigh(y, z, p, weights, change)
-            rounds += 1
-            done = (rows >= 0) & (~(change >= TOLERANCE) | (rounds > max_iter))
-        baselines[rows[done]] = z[2:-2, done].T
-        rows[done] = -1
+    diagonals = [np.convolve(np.ones(channels - 2), stencil) for stencil in stencils]
+    # Two channels of zeros at each end spare edge cases.
+    penalty = np.pad(diagonals, ((0, 0), (2, 2))).astype(np.int8).repeat(LANES, axis=1)
+    work, baselines = np.zeros((5, channels + 4, LANES)), np.empty(spectra.shape)
+    work[1] = 1
+    spectra = np.ascontiguousarray(spectra, float)
+    _iterate(spectra, float(lam), penalty, float(p), max_iter, work, baselines)
+    return baselines
+
+
+@compiled
+def _iterate(
+    spectra: Array,
+    lam: float,
+    penalty: Array,
+    p: float,
+    max_iter: int,
+    work: Array,
+    baselines: Array,
+) -> None:
+    """A lane takes the next spectrum as soon as its own is done, so none waits for the slowest."""
+    y, weights, z = work[0, 2:-2], work[1, 2:-2], work[2, 2:-2]
+    flat = work.reshape(5, -1)
+    rows, rounds, taken, given = [-1] * LANES, [0] * LANES, 0, 0
+    while given < len(spectra):
+        for lane in range(LANES):
+            if rows[lane] < 0 and taken < len(spectra):
+                for i in range(len(y)):
+                    y[i, lane], weights[i, lane] = spectra[taken, i], 1
+                rows[lane], rounds[lane] = taken, 0
+                taken += 1
+        _smooth(flat[0], flat[1], flat[2], flat[3], flat[4], lam, penalty)
+        change = _reweigh(y, z, p, weights)
+        for lane in range(LANES):
+            rounds[lane] += 1
+            if rows[lane] >= 0 and (not change[lane] >= TOLERANCE or rounds[lane] > max_iter):
+                for i in range(len(y)):
+                    baselines[rows[lane], i] = z[i, lane]
+                rows[lane] = -1
+                given += 1
 
 
 @compiled
 def _smooth(
-    y: Array, weights: Array, penalty: Array, z: Array, first: Array, second: Array
+    y: Array, weights: Array, z: Array, first: Array, second: Array, lam: float, penalty: Array
 ) -> None:
-    """Solves for `z` by Gaussian elimination. Two rows of zeros at each end spare edge cases.
+    """Solves for `z` by Gaussian elimination, in one long loop over channels and their lanes.
 
     `first` and `second` receive the upper diagonals, scaled so that the main one is 1.
     """
-    rows, lanes = y.shape
-    for i in range(2, rows - 2):
-        main, right, far_right = penalty[0, i - 2], penalty[1, i - 2], penalty[2, i - 2]
-        left = penalty[1, i - 3] if i > 2 else 0.0
-        far_left = penalty[2, i - 4] if i > 3 else 0.0
-        w, target, f0, s0, z0 = weights[i], y[i], first[i], second[i], z[i]
-        f1, s1, z1 = first[i - 1], second[i - 1], z[i - 1]
-        f2, s2, z2 = first[i - 2], second[i - 2], z[i - 2]
-        for j in range(lanes):
-            near = left - far_left * f2[j]
-            inverse = 1 / (main + w[j] - far_left * s2[j] - near * f1[j])
-            f0[j] = (right - near * s1[j]) * inverse
-            s0[j] = far_right * inverse
-            z0[j] = (w[j] * target[j] - far_left * z2[j] - near * z1[j]) * inverse
-    for i in range(rows - 3, 1, -1):
-        f0, s0, z0, z1, z2 = first[i], second[i], z[i], z[i + 1], z[i + 2]
-        for j in range(lanes):
-            z0[j] -= f0[j] * z1[j] + s0[j] * z2[j]
+    main, right, far = penalty[0], penalty[1], penalty[2]
+    count = len(y) - 4 * LANES
+    for k2 in range(count):
+        k1, k = k2 + LANES, k2 + 2 * LANES
+        far_left = lam * far[k2]
+        near = lam * right[k1] - far_left * first[k2]
+        inverse = 1 / (lam * main[k] + weights[k] - far_left * second[k2] - near * first[k1])
+        first[k] = (lam * right[k] - near * second[k1]) * inverse
+        second[k] = lam * far[k] * inverse
+        z[k] = (weights[k] * y[k] - far_left * z[k2] - near * z[k1]) * inverse
+    for done in range(count):
+        # Unsigned, so that no check for a negative index keeps the loop from vectorizing.
+        k = np.uint64(count + 2 * LANES - 1 - done)
+        z[k] -= first[k] * z[k + np.uint64(LANES)] + second[k] * z[k + np.uint64(2 * LANES)]
 
 
 @compiled
-def _reweigh(y: Array, z: Array, p: float, weights: Array, change: Array) -> None:
-    """Updates the weights, by asLS or, if `p` is 0, by arPLS. `change` is relative, by lane."""
+def _reweigh(y: Array, z: Array, p: float, weights: Array) -> Array:
+    """Updates the weights, by asLS or, if `p` is 0, by arPLS. Gives their relative change."""
     rows, lanes = y.shape
     count, total, squares = np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    for i in range(2, rows - 2):
+    for i in range(0 if p else rows):
         for j in range(lanes):
             below = min(y[i, j] - z[i, j], 0.0)
             count[j] += below < 0
@@ -101,7 +115,7 @@ def _reweigh(y: Array, z: Array, p: float, weights: Array, change: Array) -> Non
         mean = total[j] / count[j]
         deviation = ((squares[j] - total[j] * mean) / (count[j] - 1)) ** 0.5
         slope[j], middle[j] = 2 / deviation, 2 * deviation - mean
-    for i in range(2, rows - 2):
+    for i in range(rows):
         for j in range(lanes):
             residual = y[i, j] - z[i, j]
             if p:
@@ -109,7 +123,7 @@ def _reweigh(y: Array, z: Array, p: float, weights: Array, change: Array) -> Non
             else:
                 # exp(t) as a series for exp(t / 64), squared six times: a call would not vectorize.
                 t = min(max(slope[j] * (residual - middle[j]), -40.0), 40.0) / 64
-                e = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t / 120))))
+                e = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))
                 for _ in range(6):
                     e *= e
                 weight = 1 / (1 + e)
@@ -117,4 +131,5 @@ def _reweigh(y: Array, z: Array, p: float, weights: Array, change: Array) -> Non
             size[j] += weights[i, j] ** 2
             weights[i, j] = weight
     for j in range(lanes):
-        change[j] = (moved[j] / size[j]) ** 0.5
+        moved[j] = (moved[j] / size[j]) ** 0.5
+    return moved

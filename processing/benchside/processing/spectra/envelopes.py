@@ -11,9 +11,12 @@ TOLERANCE = 1e-3
 def modpoly(spectra: Array, axis: Array, poly_order: int = 5, max_iter: int = 250) -> Array:
     """A polynomial, fitted again and again to the lower of itself and the spectrum (Lieber)."""
     place = np.interp(axis, (axis.min(), axis.max()), (-1, 1))
-    basis = np.linalg.qr(np.polynomial.legendre.legvander(place, poly_order)).Q.T.copy()
-    baselines = np.zeros(spectra.shape)
-    _sink(np.array(spectra, float, order="C"), basis, max_iter, baselines)
+    # Terms are taken three at a time, which saves passes over the spectrum. Spare ones are zero.
+    basis = np.zeros((poly_order // 3 * 3 + 3, len(axis)))
+    terms = np.linalg.qr(np.polynomial.legendre.legvander(place, poly_order)).Q.T
+    basis[: len(terms)] = terms
+    baselines = np.array(spectra, float, order="C")
+    _sink(baselines, basis, max_iter)
     return baselines
 
 
@@ -26,29 +29,30 @@ def rubberband(spectra: Array, axis: Array) -> Array:
 
 
 @compiled
-def _sink(spectra: Array, basis: Array, max_iter: int, baselines: Array) -> None:
-    """`basis` is orthonormal, so lengths of curves are lengths of their `amounts`."""
+def _sink(spectra: Array, basis: Array, max_iter: int) -> None:
+    """Replaces each row by its baseline. `basis` is orthonormal, so `amounts` give lengths."""
     terms, channels = basis.shape
-    amounts = np.zeros(terms)
+    amounts, z = np.zeros(terms), np.zeros(channels)
     for row in range(len(spectra)):
-        y, z = spectra[row], baselines[row]
+        y = spectra[row]
         for done in range(max_iter + 1):
             moved = size = 0.0
-            for i in range(channels):
-                z[i] = 0.0
-            for term in range(terms):
-                curve, amount = basis[term], 0.0
+            for term in range(0, terms, 3):
+                f, g, h, a, b, c = basis[term], basis[term + 1], basis[term + 2], 0.0, 0.0, 0.0
                 for i in range(channels):
-                    amount += curve[i] * y[i]
+                    a, b, c = a + f[i] * y[i], b + g[i] * y[i], c + h[i] * y[i]
                 for i in range(channels):
-                    z[i] += amount * curve[i]
-                moved += (amount - amounts[term]) ** 2
-                size += amounts[term] ** 2
-                amounts[term] = amount
+                    z[i] = (z[i] if term else 0.0) + a * f[i] + b * g[i] + c * h[i]
+                for k, amount in enumerate((a, b, c), term):
+                    moved += (amount - amounts[k]) ** 2
+                    size += amounts[k] ** 2
+                    amounts[k] = amount
             if done and moved <= TOLERANCE**2 * size:
                 break
             for i in range(channels):
                 y[i] = z[i] if z[i] < y[i] else y[i]
+        for i in range(channels):
+            y[i] = z[i]
 
 
 @compiled

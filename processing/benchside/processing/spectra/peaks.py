@@ -7,7 +7,7 @@ import numpy as np
 
 from benchside.streams import Array
 
-NOISE_CHANNELS = 64
+NOISE_CHANNELS = 160
 MIN_RISE = 4.5  # In standard deviations of the noise.
 
 
@@ -17,7 +17,7 @@ def narrow_peaks(spectra: Array) -> tuple[Array, Array, Array]:
     # Sparse counts can be mostly equal, and made-up spectra have no noise at all.
     floor = np.maximum((spectra == np.rint(spectra)).all(axis=1), 1e-4 * np.ptp(spectra, axis=1))
     usual = np.maximum(_deviation(rise, 0.4), floor)
-    row, channel = np.nonzero(rise > MIN_RISE * usual[:, None])
+    row, channel = np.divmod(np.flatnonzero(rise > MIN_RISE * usual[:, None]), rise.shape[1])
     last = spectra.shape[1] - 1
     around = np.clip(channel[:, None] + np.arange(-2, 3), 0, last)
     sharpness = rise[row[:, None], around] + fine_rise[row[:, None], around]
@@ -41,8 +41,11 @@ def noise_level(spectra: Array) -> Array:
 
 def rise_over(spectra: Array, reach: int) -> Array:
     """How far each channel lies above the mean of the two that are `reach` away."""
-    padded = np.pad(spectra, ((0, 0), (reach, reach)), mode="reflect")
-    return np.asarray(spectra - (padded[:, : -2 * reach] + padded[:, 2 * reach :]) / 2)
+    padded = np.hstack([spectra[:, reach:0:-1], spectra, spectra[:, -2 : -2 - reach : -1]])
+    rise: Array = padded[:, : -2 * reach] + padded[:, 2 * reach :]
+    rise *= -0.5
+    rise += spectra
+    return rise
 
 
 def _deviation(rise: Array, quantile: float) -> Array:

@@ -20,6 +20,7 @@ from benchside.processing.spectra.axis import (
 )
 from benchside.streams import Array, BenchsideError, Constant
 
+MAX_REFERENCES = 2000
 MAX_BYTES = 10 * 2**20
 SEPARATORS = "\t;, "
 TWO_COLUMNS = "A reference is text with two columns of numbers: the axis, then the intensity."
@@ -60,16 +61,19 @@ class Reference:
 
 def read_reference(path: Path) -> Reference:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        status = path.stat()
+        return _read(path, status.st_size, status.st_mtime_ns)
     except OSError as error:
         raise BenchsideError(f"The reference {path} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
+
+
+@lru_cache(MAX_REFERENCES)  # Each map and each draft asks anew, so only changed files are read.
+def _read(path: Path, size: int, modified_ns: int) -> Reference:
+    if size > MAX_BYTES:
         raise BenchsideError(f"{path.name} is over {MAX_BYTES // 2**20} MB. {TWO_COLUMNS}")
-    return _parse(path.name, data)
+    return _parse(path.name, path.read_bytes())
 
 
-@lru_cache(64)  # Each draft reads the references anew.
 def _parse(file: str, data: bytes) -> Reference:
     if b"\0" in data:
         raise BenchsideError(f"{file} is binary or UTF-16. Save it as plain text or CSV UTF-8.")

@@ -4,20 +4,32 @@ A band has passed through the spectrometer, so it has a skirt. And it usually sh
 spectra too. Either saves a peak, so a one-point inclusion and a single spectrum keep their bands.
 """
 
-from functools import partial
-
 import numpy as np
 
+from benchside.processing.spectra.axis import mean_step
 from benchside.processing.spectra.peaks import narrow_peaks, rise_over
 from benchside.streams import Array
 
 NEIGHBOURS = 8  # Rows on each side that a spectrum is compared with.
 WINDOW = 17  # Channels around a peak that are looked at.
 MIN_HEIGHT = 7.5  # In standard deviations of the noise.
+# Silicon and diamond, in 1/cm: the usual substrate and the usual polish. Their lines are as narrow
+# as the spectrometer allows, so their skirts show only when they are far above the noise.
+NARROW_LINES, LINE_TOLERANCE = (520.7, 1332.5), 4
+MIN_HEIGHT_ON_A_LINE = 100
 
 
-def despike(spectra: Array, rows: slice = slice(None)) -> tuple[Array, Array]:
-    """`spectra[rows]` without their spikes, and how many each had. Rows of zeros are ignored."""
+def despike(
+    spectra: Array, rows: slice = slice(None), shifts: Array | None = None
+) -> tuple[Array, Array]:
+    """`spectra[rows]` without their spikes, and how many each had. Rows of zeros are ignored.
+
+    `shifts` is the axis, if it is in 1/cm.
+    """
+    on_line = np.zeros(spectra.shape[1], bool)
+    if shifts is not None:
+        distance = np.abs(shifts[:, None] - NARROW_LINES).min(axis=1)
+        on_line = distance < LINE_TOLERANCE + mean_step(shifts) / 2
     numbers = np.arange(len(spectra))[rows]
     cleaned = spectra[rows].astype(np.result_type(spectra, np.float32))
     counts = np.zeros(len(cleaned), int)
@@ -26,13 +38,15 @@ def despike(spectra: Array, rows: slice = slice(None)) -> tuple[Array, Array]:
     for _ in range(3):
         if not len(suspects):
             break
-        cleaned[suspects], found = _one_pass(cleaned[suspects], numbers[suspects], spectra)
+        cleaned[suspects], found = _one_pass(cleaned[suspects], numbers[suspects], spectra, on_line)
         counts[suspects] += found
         suspects = suspects[found > 0]
     return cleaned, counts
 
 
-def _one_pass(suspects: Array, numbers: Array, spectra: Array) -> tuple[Array, Array]:
+def _one_pass(
+    suspects: Array, numbers: Array, spectra: Array, on_line: Array
+) -> tuple[Array, Array]:
     """Cleans `suspects` in place. They stand for the rows `numbers` of `spectra`."""
     row, channel, noise = narrow_peaks(suspects)
     start = np.clip(channel - WINDOW // 2, 0, spectra.shape[1] - WINDOW)
@@ -42,17 +56,19 @@ def _one_pass(suspects: Array, numbers: Array, spectra: Array) -> tuple[Array, A
     nearby = spectra[(others * exists)[..., None], window[:, None]] * exists[..., None]
     own = suspects[row[:, None], window].astype(float)
 
-    judge = partial(_spike_in, own, nearby.astype(float), channel - start, noise)
-    excess, certain = judge(width=3)
-    excess = np.where(excess.any(axis=1, keepdims=True), excess, judge(width=5)[0])
+    nearby, peak = nearby.astype(float), channel - start
+    excess, certain = _spike_in(own, nearby, peak, noise, 3)
+    steep = ~excess.any(axis=1) & (np.abs(np.diff(own)).max(axis=1) > MIN_HEIGHT * noise)
+    excess[steep] = _spike_in(own[steep], nearby[steep], peak[steep], noise[steep], 5)[0]
+    excess[on_line[channel] & ~(certain & (excess.max(axis=1) > MIN_HEIGHT_ON_A_LINE * noise))] = 0
     # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is unlike
     # its neighbours may well have bands of its own.
     for i in np.flatnonzero(excess.any(axis=1) & ~certain):
         group = np.vstack([suspects[row[i]], spectra[others[i, exists[i]]]], dtype=float)
         group[0, window[i]] -= excess[i]
         excess[i] *= _shares_bands(group)
-    peak, place = np.nonzero(excess)
-    suspects[row[peak], window[peak, place]] = (own - excess)[peak, place]
+    hit, place = np.nonzero(excess)
+    suspects[row[hit], window[hit, place]] = (own - excess)[hit, place]
     return suspects, np.bincount(row[excess.any(axis=1)], minlength=len(suspects))
 
 
@@ -76,7 +92,10 @@ def _spike_in(
     scatter = np.sqrt((excess**2 * ~core).sum(axis=1) / (WINDOW - width - 3))
     # The top of a strong band is noisier, and differs more between points, than its flanks.
     band = (own - excess)[each, peak] - (own - excess).min(axis=1)
-    tall = height > MIN_HEIGHT * np.maximum(noise, scatter) + 0.1 * band
+    # A spike's other channels are evidence too, though less: neighbouring channels share noise.
+    squares = (np.maximum(excess * core, 0) ** 2).sum(axis=1)
+    evidence = np.sqrt((height**2 + squares) / 2)
+    tall = evidence > MIN_HEIGHT * np.maximum(noise, scatter) + 0.1 * band
 
     # The skirt is how far the two channels beside the core stand above those further out.
     beside = (place == start - 1) | (place == start + width)
@@ -94,8 +113,10 @@ def _spike_in(
         bare = (skirt < 2 * noise) & wall & broad & (height > 2 * MIN_HEIGHT * noise)
 
     # A band that a neighbour has too is explained once the core takes part in the fit.
-    alone = (_unexplained(own, nearby, everywhere) * core).max(axis=1) > 0.35 * height
-    hit = ~outer & (excess > 2 * noise[:, None]) & (tall & bare & alone)[:, None]
+    spike = tall & bare
+    left = _unexplained(own[spike], nearby[spike], everywhere[spike])
+    spike[spike] = (left * core[spike]).max(axis=1) > 0.35 * height[spike]
+    hit = ~outer & (excess > 2 * noise[:, None]) & spike[:, None]
     return excess * hit, hit.any(axis=1) & (skirt < np.maximum(2.5 * noise, 0.003 * height))
 
 
@@ -113,8 +134,8 @@ def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:
     """`own` less a line and a multiple of the best of `nearby`, both fitted where `fitted`."""
     target, guides = _off_line(own[:, None], fitted), _off_line(nearby, fitted)
     weighted = guides * fitted[:, None]
-    overlap = np.maximum((weighted * target).sum(axis=2), 0)
-    power = np.maximum((weighted * guides).sum(axis=2), 1e-30)
+    overlap = np.maximum(np.einsum("pgc,pc->pg", weighted, target[:, 0]), 0)
+    power = np.maximum(np.einsum("pgc,pgc->pg", weighted, guides), 1e-30)
     # Magnified without limit, some neighbour's noise would explain any spike.
     scale = np.minimum(overlap / power, 4)
     best = np.arange(len(own)), (scale * (2 * overlap - scale * power)).argmax(axis=1)
@@ -123,7 +144,8 @@ def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:
 
 def _off_line(curves: Array, fitted: Array) -> Array:
     """Each window's `curves`, less their least-squares lines through the channels `fitted`."""
-    share = (fitted / fitted.sum(axis=1, keepdims=True))[:, None]
-    t = np.arange(WINDOW) - (share * np.arange(WINDOW)).sum(axis=2, keepdims=True)
-    slope = (share * t * curves).sum(axis=2, keepdims=True) / (share * t**2).sum(2, keepdims=True)
-    return np.asarray(curves - (share * curves).sum(axis=2, keepdims=True) - slope * t)
+    share = fitted / fitted.sum(axis=1, keepdims=True)
+    t = np.arange(WINDOW) - (share * np.arange(WINDOW)).sum(axis=1, keepdims=True)
+    to_slope = share * t / (share * t**2).sum(axis=1, keepdims=True)
+    level_and_slope = curves @ np.stack([share, to_slope], axis=2)
+    return np.asarray(curves - level_and_slope @ np.stack([np.ones_like(t), t], axis=1))

@@ -145,6 +145,7 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
                 f"from {extent(axis)}. Widen or move it."
             )
         values = values[self.kept]
+        self.shifts = values if axis.unit == RAMAN_SHIFT else None
         # The laser line may saturate without harm to the bands.
         self.off_laser = (np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0)
         if settings.resample:
@@ -165,12 +166,12 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
         first = max(start - NEIGHBOURS, 0)
         own = slice(start - first, stop - first)
         spectra = self.held[self.field][first : stop + NEIGHBOURS].take(self.kept, axis=1)
-        spectra = spectra.astype(np.float32)
+        spectra = spectra.astype(np.float32, copy=False)
         dead = unmeasured(spectra)
         spectra[dead] = 0
         cleaned, spikes = spectra[own], np.zeros(stop - start, int)
         if self.settings.despike:
-            cleaned, spikes = despike(spectra, own)
+            cleaned, spikes = despike(spectra, own, self.shifts)
 
         reason = np.full(stop - start, "", object)
         if self.settings.mask_saturated and self.off_laser.any():

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchside.processing.spectra.references import read_reference
+from benchside.processing.spectra.references import MAX_REFERENCES, read_reference
 from benchside.processing.spectra.treatment import Flattener, Treatment
 from benchside.streams import Array, BenchsideError, Constant
 
 SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".asc", ".prn", ".dpt")
-MAX_REFERENCES = 2000
 MIN_OVERLAP = 0.25  # Of the map's channels.
 
 
