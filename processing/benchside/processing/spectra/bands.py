@@ -79,9 +79,8 @@ def _rough_tops(y: Array, sums: Array, noise: Array) -> tuple[Array, Array, Arra
     reach = np.nan_to_num(np.minimum(np.minimum(enough, room), channels // 4)).astype(int)[:, None]
     start, stop = (np.clip(np.arange(channels) + d, 0, channels) for d in (-reach, reach + 1))
     running = np.pad(y.cumsum(axis=1), ((0, 0), (1, 0)))
-    means = (np.take_along_axis(running, stop, 1) - np.take_along_axis(running, start, 1)) / (
-        stop - start
-    )
+    row = np.arange(len(y))[:, None]
+    means = (running[row, stop] - running[row, start]) / (stop - start)
     return means.argmax(axis=1), means.max(axis=1), reach[:, 0]
 
 

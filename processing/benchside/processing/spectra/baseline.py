@@ -95,8 +95,8 @@ def _smooth(
         z[k] = (weights[k] * y[k] - far_left * z[k2] - near * z[k1]) * inverse
     for done in range(count):
         # Unsigned, so that no check for a negative index keeps the loop from vectorizing.
-        k = np.uint64(count + 2 * LANES - 1 - done)
-        z[k] -= first[k] * z[k + np.uint64(LANES)] + second[k] * z[k + np.uint64(2 * LANES)]
+        i, lanes = np.uint64(count + 2 * LANES - 1 - done), np.uint64(LANES)
+        z[i] -= first[i] * z[i + lanes] + second[i] * z[i + lanes + lanes]
 
 
 @compiled

@@ -24,6 +24,7 @@ MAX_REFERENCES = 2000
 MAX_BYTES = 10 * 2**20
 SEPARATORS = "\t;, "
 TWO_COLUMNS = "A reference is text with two columns of numbers: the axis, then the intensity."
+NUMBERS = re.compile(r'[\s",;]*[-+.]?\d[-+.,\deE]*[\s",;]+[-+.]?\d[-+.,;"\s\deE]*$')
 # As LabSpec's header or a column's heading says it. A line about the laser says nothing.
 AXIS_IN_NM = re.compile(
     r"""^(\#AxisUnit\[1\]=\s*nm|\#(Range|Spectro\w*)\ \(nm\)|[\#\s"]*(wave\w*|lambda)?[\s_(\[/]*nm
@@ -82,7 +83,9 @@ def _parse(file: str, data: bytes) -> Reference:
     ending = [line for line in lines if re.search(r"\d", line)][-20:]
     separator = max(SEPARATORS, key=lambda s: sum(bool(_pair(line, s)) for line in ending))
     pairs = [_pair(line, separator) for line in lines]
-    first = next((number for number, pair in enumerate(pairs) if pair), len(lines))
+    first = next(
+        (number for number, line in enumerate(lines) if NUMBERS.match(line[:100])), len(lines)
+    )
     # With decimal points about, a comma would group thousands.
     has_points = any("." in line for line, pair in zip(lines, pairs, strict=True) if pair)
     for number, (line, pair) in enumerate(zip(lines[first:], pairs[first:], strict=True), first):
@@ -90,7 +93,7 @@ def _parse(file: str, data: bytes) -> Reference:
         is_grouped = has_points and "," in "".join(_cells(line, separator))
         if not is_blank and (is_grouped or not pair):
             raise BenchsideError(f"{file}, line {number + 1}: {line[:60]!r}. {TWO_COLUMNS}")
-    table = np.array([pair for pair in pairs if pair])
+    table = np.array([pair for pair in pairs[first:] if pair])
     if len(table) < MIN_CHANNELS:
         raise BenchsideError(f"{file} holds no single spectrum. {TWO_COLUMNS}")
     steps = np.diff(table[:, 0])

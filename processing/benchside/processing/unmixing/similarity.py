@@ -16,7 +16,7 @@ class Matcher:
 
     def __init__(self, references: Array, axis: Constant) -> None:
         width = BLUR_PER_CM / mean_step(axis.value) if axis.unit == RAMAN_SHIFT else 1e-3
-        reach = min(int(1.3 * width), len(axis.value) // 2)
+        reach = min(int(1.3 * width), len(axis.value) // 4)
         kernel = 0.5 ** (2 * np.arange(-reach, reach + 1) / width) ** 2
         self.kernel = kernel / kernel.sum()
         is_filter = (axis.value < LOWEST_SHIFT) & (axis.unit == RAMAN_SHIFT)
