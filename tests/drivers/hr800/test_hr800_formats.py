@@ -102,6 +102,7 @@ def test_a_missing_extra_names_its_install_command(read_text, monkeypatch):
         (in_columns("Raman shift (cm-1)", *"abcdefghi"), ["name"]),
         (in_columns("wavenumber", *range(10, 100, 10)), ["name"]),
         (in_columns("", *range(9)), ["name"]),
+        (lines(["Wavenumber", *"abcdefghi"]) + in_columns("(cm-1)", *["au"] * 9), ["name"]),
     ],
 )
 def test_tables_give_their_spectra(read_text, save, text, others):
@@ -124,6 +125,8 @@ def test_a_heading_gives_the_unit(read_text):
         (in_columns("", *range(10, 100, 10)), "either the first row or the first column"),
         (in_rows()[:-30], "line 10: too few values"),
         (in_columns("shift", *"abcdefghi").replace("410.5", "300"), "line 7: the first column"),
+        (in_rows().replace("410.5", "#REF!"), 'line 1: "#REF!" in the axis'),
+        (in_rows("x", before=lambda i: [i if i < 8 else "Total"]), 'line 10: "Total"'),
         (EYE, "not a table of spectra"),
         (EYE.replace("0.0,0,1.5", "0.0,,"), "not a table of spectra"),
         (",time,left,right\n" + lines(*([i, i / 200, 1, 2] for i in range(50, 90))), "not a table"),

@@ -109,6 +109,19 @@ def test_a_chain_reproduces_the_run_that_it_came_from(folder, tmp_path):
         assert not joined("unfamiliar").any()
 
 
+def test_a_chain_reproduces_each_real_map(shared_data, tmp_path):
+    maps = sorted(shared_data.glob("raman/map*.txt"))
+    assert len(maps) >= 7
+    for path in maps:
+        first, chain, again = (tmp_path / f"{path.stem}-{step}.h5" for step in range(3))
+        cli(analyze, path, "-o", first)
+        cli(save_chain, first, "-o", chain)
+        cli(analyze, path, "--model", chain, "-o", again)
+        with open_run(first) as run, open_run(again) as other:
+            for name in ("label", "label_k2", "label_k3", "label_k4", "label_k5"):
+                assert other["clusters"][0][name].tolist() == run["clusters"][0][name].tolist()
+
+
 def test_a_new_map_is_labelled_and_what_is_foreign_is_flagged(folder):
     intensity = TEETH[2].intensity.copy()
     intensity[100:110], intensity[200] = mixture_map(2, 10).intensity, 0

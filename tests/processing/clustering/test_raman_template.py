@@ -80,3 +80,11 @@ def test_the_real_map_of_two_ceramics_has_a_cluster_for_each(shared_data):
 def test_a_real_map_of_fluorescence_alone_says_so(shared_data):
     found = run_chain(read(shared_data / "raman" / "map_large_4x287.txt"))["clusters"]
     assert "fluorescence alone" in found.layout.attributes["note"]
+
+
+@pytest.mark.parametrize("seed", [5, 6, 7])
+def test_tubules_are_suggested_where_mixed_points_fill_their_gap(seed):
+    tooth = dentin_map(seed=seed)
+    clusters = run_chain(spectra(tooth.intensity, tooth.axis))["clusters"]
+    assert clusters["separation"][1] < 0.65
+    assert clusters.layout.attributes["suggested_k"] == 3

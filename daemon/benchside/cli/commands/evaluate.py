@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from benchside.cli.training.options import METHOD_OPTIONS, check_report_path, training_options
-from benchside.processing.classification.recipe import ClassifierName, Recipe
+from benchside.processing.classification.recipe import ClassifierName
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(
     blocks: int | None,
     backbone: str | None,
     config: Path | None,
-    classifier: ClassifierName,
+    classifier: ClassifierName | None,
     pca: bool,
     label_column: str | None,
     patient_column: str | None,
@@ -72,7 +72,7 @@ def command(
         evaluation = study.score(dataset, model, model_path.name)
     else:
         dataset = sources.new_dataset(labels, features, blocks, backbone, config)
-        evaluation = study.cross_validate(dataset, Recipe(classifier, pca))
+        evaluation = study.cross_validate(dataset, sources.recipe_for(labels, classifier, pca))
 
     if report:
         from benchside.cli.training.report import write_report

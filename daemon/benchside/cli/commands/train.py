@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from benchside.cli.training.options import check_report_path, training_options
-from benchside.processing.classification.recipe import ClassifierName, Recipe
+from benchside.processing.classification.recipe import ClassifierName
 from benchside.streams.files import refuse_existing
 
 
@@ -25,7 +25,7 @@ def command(
     blocks: int | None,
     backbone: str | None,
     config: Path | None,
-    classifier: ClassifierName,
+    classifier: ClassifierName | None,
     pca: bool,
     label_column: str | None,
     patient_column: str | None,
@@ -40,7 +40,7 @@ def command(
     """
     from benchside.cli.terminal import print_line
     from benchside.cli.training.report import write_report
-    from benchside.cli.training.sources import labels_from, new_dataset
+    from benchside.cli.training.sources import labels_from, new_dataset, recipe_for
     from benchside.cli.training.study import Study
     from benchside.cli.training.summary import print_summary
     from benchside.processing.classification.store import save_model
@@ -53,7 +53,7 @@ def command(
     study = Study.plan(labels, **choices)
     dataset = new_dataset(labels, features, blocks, backbone, config)
 
-    recipe = Recipe(classifier, pca)
+    recipe = recipe_for(labels, classifier, pca)
     evaluation = study.cross_validate(dataset, recipe)
     save_model(study.train(dataset, recipe, evaluation), output)
     write_report(evaluation, report)

@@ -6,7 +6,7 @@ from typing import TypeVar, get_args
 
 import click
 
-from benchside.processing.classification.recipe import PCA_VARIANCE, ClassifierName, Recipe
+from benchside.processing.classification.recipe import PCA_VARIANCE, ClassifierName
 from benchside.streams import BenchsideError
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -36,7 +36,9 @@ OPTIONS = (
         help="Clean spectra as this configuration does, and not by the defaults.",
     ),
     click.option(
-        "--classifier", type=click.Choice(get_args(ClassifierName)), default=Recipe.classifier
+        "--classifier",
+        type=click.Choice(get_args(ClassifierName)),
+        help="By default logistic for images, and lda for spectra.",
     ),
     click.option(
         "--pca",

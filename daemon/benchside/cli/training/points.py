@@ -30,7 +30,7 @@ def chosen_points(entry: Entry, spectra: Block) -> Array:
             raise BenchsideError(f'{entry.name} has no coordinate "{name}" to choose points by.')
         values = np.arange(1, spectra.rows + 1) if name == "points" else spectra[name]
         # A coordinate is typed with fewer digits than it is stored with.
-        steps = np.diff(np.unique(values))
+        steps: Array = np.diff(np.unique(values))
         slack = float(np.median(steps)) / 4 if len(steps) else 1e-3
         inside = np.zeros(spectra.rows, bool)
         for low, high in _ranges(entry, heading, cell, decimal=name != "points"):

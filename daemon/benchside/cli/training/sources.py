@@ -7,6 +7,7 @@ from benchside.cli.training.dataset import Dataset
 from benchside.cli.training.labels import Labels, read_labels
 from benchside.drivers.hr800.export import is_export
 from benchside.processing.classification.model import Model
+from benchside.processing.classification.recipe import ClassifierName, Recipe
 from benchside.streams import BenchsideError
 
 
@@ -35,6 +36,12 @@ def new_dataset(
     if features or blocks or backbone:
         raise BenchsideError("--features, --blocks and --backbone are for images, not spectra.")
     return spectra.read_spectra(labels, spectra.features_for(labels, spectra.cleaning_of(config)))
+
+
+def recipe_for(labels: Labels, classifier: ClassifierName | None, pca: bool) -> Recipe:
+    """LDA puts a border midway between materials even where no mixed point was labelled."""
+    usual = "lda" if labels.words == spectra.SPECTRA else Recipe.classifier
+    return Recipe(classifier or usual, pca)
 
 
 def dataset_for(labels: Labels, model: Model, name: str) -> Dataset:

@@ -16,6 +16,7 @@ from benchside.streams import TEXT, Array, BenchsideError, Column, Segment
 MAX_BYTES = 500 * 10**6
 TOP_BYTES = 2**20
 FEWEST_CHANNELS = 8
+COORDINATES = {"x": "µm", "y": "µm", "z": "µm"}  # With their usual units.
 AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
 EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -80,6 +81,13 @@ def _names_above(lines: list[str], separator: str, width: int) -> tuple[list[str
     for number in range(len(lines), 0, -1):
         names = _cells(lines[number - 1], separator)
         if len(names) >= width and "=" not in names[0]:
+            upper = _cells(lines[number - 2], separator) if number > 1 else []
+            if (
+                len(upper) == len(names)
+                and AXIS_WORDS.search(upper[0])
+                and not len(_numbers(names))
+            ):
+                names = [f"{upper[0]} {names[0]}", *upper[1:]]  # The lower line has the units.
             return names, number
     return [""] * width, len(lines)
 
@@ -146,6 +154,8 @@ def _has_axis_on_top(table: Table) -> bool:
 def _in_rows(table: Table) -> Segment:
     channels = [i for i, cell in enumerate(table.header) if NUMBER.fullmatch(cell)]
     others = [i for i in range(len(table.header)) if i not in channels]
+    if stray := [table.header[i] for i in others if channels[0] < i < channels[-1]]:
+        raise table.error(table.header_line, f'"{stray[0][:40]}" in the axis is no number.')
     headings = [table.header[i] for i in others]
     if not any(headings) and len(headings) < len(USUAL_COORDINATES):  # As LabSpec leaves them.
         headings = list(USUAL_COORDINATES[len(headings)])
@@ -156,10 +166,9 @@ def _in_rows(table: Table) -> Segment:
         name = field_name(words)
         if name in TAKEN_NAMES or name in about or AXIS_WORDS.search(heading):
             name = "name" if "name" not in about else f"column_{others[place] + 1}"
-        values = _numbers(list(cells))
-        if len(values) == len(cells):
-            usual = "µm" if name in ("x", "y", "z") else ""
-            about[name] = Column("float64", unit=unit.rstrip(")] ") or usual), values
+        if name in COORDINATES or all(map(NUMBER.fullmatch, cells)):
+            unit = unit.rstrip(")] ") or COORDINATES.get(name, "")
+            about[name] = Column("float64", unit=unit), table.numbers([others[place]])[:, 0]
         else:
             about[name] = Column(TEXT), np.array(cells)
     axis, unit = _numbers(table.header), _axis_unit(" ".join(headings))

@@ -42,6 +42,8 @@ def logistic(vectors: Array, labels: Array) -> list[Linear]:
 
 
 def lda(vectors: Array, labels: Array) -> list[Linear]:
+    if np.bincount(labels).min() == 1:  # Doubled, they give the same fit, and no warning.
+        vectors, labels = vectors.repeat(2, axis=0), labels.repeat(2)
     model = LinearDiscriminantAnalysis(solver="lsqr")
     shrinkages = (0.5, 0.1, 0.01, 0.0001)
     return [as_linear(model.set_params(shrinkage=s).fit(vectors, labels)) for s in shrinkages]

@@ -18,6 +18,7 @@ from benchside.streams import Array, Block, Layout
 MOST_FEATURES = 512
 SHAPES = 16
 GAIN_ROWS = 101
+FOREIGN_COSINE = 0.75
 
 
 class SpectrumFeatures:
@@ -34,8 +35,9 @@ class SpectrumFeatures:
         features = binned(cleaned["spectra"])
         lengths = np.linalg.norm(features, axis=1)
         likeness = features @ self._shapes.T
-        # Dimmed by the gain, a foreign spectrum could pass as familiar but for this.
-        strangeness = (1 - likeness.max(axis=1) / np.where(lengths, lengths, 1)) ** 2
+        # Dimmed by the gain, a foreign spectrum could pass as familiar but for this feature.
+        cosine = likeness.max(axis=1) / np.where(lengths, lengths, 1)
+        strangeness = 1000 * np.maximum(FOREIGN_COSINE - cosine, 0)
         if (usable := lengths > 0).any():
             usual = self._lengths[likeness[usable].argmax(axis=1)]
             gains = np.append(self._gains, lengths[usable] / usual)

@@ -112,27 +112,41 @@ class Monitor(Transform[MonitorSettings]):
         return Block()
 
     def _begin(self, first_ns: int) -> None:
+        if normal := self._kept_before(first_ns):
+            self._start(normal)
+        else:
+            self.context.report(f"learning what is normal from {self.settings.warm_up} rows")
+
+    def _kept_before(self, first_ns: int) -> Normal | None:
         """The segment that made the kept normal makes it again, so a replay gives the same rows."""
         normal = Normal.load(self.path) if self.is_endless else None
         if normal is None or first_ns <= normal.first_ns:
-            self.context.report(f"learning what is normal from {self.settings.warm_up} rows")
-            return
+            return None
         if not np.array_equal(normal.axis, self.axis.value):
             raise BenchsideError(
                 f"The normal in {self.path} has {_span(normal.axis)}, but the input has "
                 f"{_span(self.axis.value)}. Delete that file to learn the normal anew."
             )
-        self._start(normal)
+        return normal
 
     def _warm(self, rows: Block) -> None:
         self.warm_up += [rows] if rows.rows else []
         self.warm_rows += rows.rows
-        if self.warm_rows == self.settings.warm_up:
-            rows, self.warm_up = Block.concatenate(self.warm_up), []
-            normal = Normal(rows["vectors"], self.axis.value, *rows["time"][[0, -1]].tolist())
-            self._start(normal)
+        if self.warm_rows < self.settings.warm_up:
+            return
+        rows, self.warm_up = Block.concatenate(self.warm_up), []
+        normal = Normal(rows["vectors"], self.axis.value, *rows["time"][[0, -1]].tolist())
+        # The run before may have lagged, and kept its normal only now.
+        self._start(self._kept_before(normal.first_ns) or normal)
+        try:
             if self.is_endless:
                 normal.keep(self.path)
+        except OSError as error:
+            self.context.warn(
+                "warm-up",
+                f"{self.path} cannot be written ({error.strerror}), so the next run would take "
+                "whatever it finds for normal. Set `normal` to a folder that can be.",
+            )
 
     def _start(self, normal: Normal) -> None:
         chosen = self.settings.model_dump(
