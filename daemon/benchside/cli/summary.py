@@ -1,6 +1,6 @@
 """A run's file, described for a terminal."""
 
-from collections import Counter
+from collections import defaultdict
 
 from benchside.cli.terminal import event_line, print_line, print_table
 from benchside.recording import StoredRun, StoredSegment
@@ -16,19 +16,21 @@ def print_streams(run: StoredRun) -> set[str]:
     print_table(
         ["Stream", "Segments", "Rows", "Holds"],
         (
-            [name, len(segments), f"{sum(s.rows for s in segments):,}", _holds(segments[0])]
+            [name, len(segments), f"{sum(s.rows for s in segments):,}", _holds(segments)]
             for name, segments in streams.items()
             if segments
         ),
     )
-    told = {name: Counter(remark for s in run[name] for remark in _remarks(s)) for name in run}
-    said = {event.message for _, event in run.events}
+    told = {name: _remarks(run, name) for name in run}
+    # An event may begin with the name of its file.
+    said = {text for _, e in run.events for text in (e.message, e.message.partition(": ")[2])}
     for name, remarks in told.items():
         stage = run.plan.stages.get(name)
         inherited = {text for _, text in told.get(stage.input, ())} if stage else set()
-        for (how, text), count in remarks.most_common(MOST_LISTED):
+        for (how, text), where in list(remarks.items())[:MOST_LISTED]:
             if text not in inherited and text not in said:
-                print_line(f"{name}{how}{f' ({count} segments)' if count > 1 else ''}: {text}")
+                which = ", ".join(where[:3]) + f" and {len(where) - 3} more" * (len(where) > 3)
+                print_line(f"{name}{how}{f' ({which})' if len(run[name]) > 1 else ''}: {text}")
     return {text for remarks in told.values() for _, text in remarks} | said
 
 
@@ -52,17 +54,25 @@ def _with_content(segments: list[StoredSegment]) -> list[StoredSegment]:
     return [segment for segment in segments if len(segment)]
 
 
-def _holds(segment: StoredSegment) -> str:
-    layout = segment.layout
+def _holds(segments: list[StoredSegment]) -> str:
+    """The first one's fields and constants, with their shapes if it is the only one."""
+    layout, is_alone = segments[0].layout, len(segments) == 1
     shapes = {name: column.shape for name, column in layout.fields.items()}
     shapes |= {name: constant.value.shape for name, constant in layout.constants.items()}
-    suggested = layout.attributes.get("suggested_k")
+    suggested = is_alone and layout.attributes.get("suggested_k")
     return (f"{suggested} clusters suggested; " if suggested else "") + ", ".join(
-        f"{name}[{'x'.join(map(str, shape))}]" if shape else name for name, shape in shapes.items()
+        f"{name}[{'x'.join(map(str, shape))}]" if shape and is_alone else name
+        for name, shape in shapes.items()
     )
 
 
-def _remarks(segment: StoredSegment) -> list[tuple[str, str]]:
-    how = "" if segment.status == Status.COMPLETE else f" {segment.status}"
-    remarks = [(how, segment.reason), ("", str(segment.attributes.get("note", "")))]
-    return [(how, text) for how, text in remarks if text]
+def _remarks(run: StoredRun, stream: str) -> dict[tuple[str, str], list[str]]:
+    """The segments that have each status and reason, or each note."""
+    sources, remarks = run[run.plan.root(stream)], defaultdict(list)
+    for index, segment in enumerate(run[stream]):
+        about = sources[index].attributes if len(sources) == len(run[stream]) else {}
+        how = "" if segment.status == Status.COMPLETE else f" {segment.status}"
+        for remark in ((how, segment.reason), ("", str(segment.attributes.get("note", "")))):
+            if remark[1]:
+                remarks[remark].append(str(about.get("file", f"segment {index + 1}")))
+    return remarks

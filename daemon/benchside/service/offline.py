@@ -14,7 +14,10 @@ Working = Callable[[str, int, int], AbstractContextManager[object]]
 
 
 def run_stages(journal: Journal, working: Working) -> dict[str, str]:
-    """Completes each stage's stream from what the journal holds. Returns their last reports."""
+    """Completes each stage's stream from what the journal holds.
+
+    Returns the last report of each stage that had one segment, and so says all there is to say.
+    """
     feed = functools.cache(lambda stream: StreamIndex(journal.path(stream)))
     host = Host(stage_specs(journal.info.plan), feed, working)
     reports = {}
@@ -22,5 +25,5 @@ def run_stages(journal: Journal, working: Working) -> dict[str, str]:
         out = LogOutlet(journal.path(name), source=False)
         if not out.log.ended:
             run_stage(host, name, out, out.closed_segments)
-        reports[name] = out.detail
+        reports[name] = out.detail if len(out.log.segments) == 1 else ""
     return reports

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,46 +65,57 @@ def band_of(spectra: Part, selection: Selection) -> tuple[float, float]:
     return chosen_pair(selection, BAND) or spectra.kept(("band", spectra.rows >= 200), strongest)
 
 
+class Quantity(NamedTuple):
+    """A number or a label that every point has: a field, or one entry of a short one."""
+
+    key: str
+    called: str
+    part: Part
+    field: str
+    entry: int | None = None
+
+    @property
+    def unit(self) -> str:
+        return self.part.layout.fields[self.field].unit
+
+    def values(self) -> Array:
+        values = self.part.table()[self.field]
+        return values if self.entry is None else values[:, self.entry]
+
+
+def quantities(results: dict[str, Part], source: Part) -> Iterator[Quantity]:
+    """What the stages have found. With none, what the source itself has."""
+    seen = {"time", "x", "y", "segment", *(source.layout.fields if results else ())}
+    for stream, part in (results or {"": source}).items():
+        for name, column in part.layout.fields.items():
+            key = f"{stream}/{name}"
+            if name == "label" and not column.shape and column.array_dtype.kind != "f":
+                yield Quantity(key, stream or name, part, name)
+            elif column.dtype == TEXT or re.search(r"_k\d+$", name):
+                continue
+            elif not column.shape and name not in seen:
+                seen.add(name)
+                yield Quantity(key, label(name), part, name)
+            elif len(column.shape) == 1 and column.shape[0] <= SMALL_ROW_VALUES:
+                of = stream if name == part.layout.signal else label(name)
+                for i, tick in enumerate(axis_of(part.layout, name)[0]):
+                    entry = tick if isinstance(tick, str) else f"component {i + 1}"
+                    yield Quantity(f"{key}/{i}", f"{of} {entry}", part, name, i)
+
+
 def options(
     results: dict[str, Part], source: Part, spectra: Part | None, selection: Selection
 ) -> list[Option]:
     """The most telling first: labels, then a band, then components and the rest."""
-    found = list(_fields(results or {"": source}, source, selection))
-    labels = [option for option in found if option[0].endswith("/label")]
-    band: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
-    return [*reversed(labels), *band, *(option for option in found if option not in labels)]
-
-
-def _fields(results: dict[str, Part], source: Part, selection: Selection) -> Iterator[Option]:
-    seen = {"time", "x", "y", *(source.layout.fields if "" not in results else ())}
-    for stream, part in results.items():
-        for name, column in part.layout.fields.items():
-            key, is_number = f"{stream}/{name}", column.dtype != TEXT
-            if name == "label" and not column.shape and column.array_dtype.kind != "f":
-                yield key, stream or name, partial(_labels, part, selection)
-            elif not is_number or re.search(r"_k\d+$", name):
-                continue
-            elif not column.shape and name not in seen:
-                seen.add(name)
-                yield (
-                    key,
-                    label(name),
-                    partial(_numbers, part, name, None, label(name, column.unit)),
-                )
-            elif len(column.shape) == 1 and column.shape[0] <= SMALL_ROW_VALUES:
-                axis = axis_of(part.layout, name)[0]
-                for i in range(column.shape[0]):
-                    what = axis[i] if axis.dtype == object else f"component {i + 1}"
-                    called = (
-                        f"{stream} {what}"
-                        if name == part.layout.signal
-                        else f"{label(name)} {what}"
-                    )
-                    yield (
-                        f"{key}/{i}",
-                        called,
-                        partial(_numbers, part, name, i, label(name, column.unit)),
-                    )
+    found: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
+    for quantity in quantities(results, source):
+        if quantity.key.endswith("/label") and quantity.values().dtype.kind != "f":
+            found.insert(
+                0, (quantity.key, quantity.called, partial(_labels, quantity.part, selection))
+            )
+        else:
+            found.append((quantity.key, quantity.called, partial(_numbers, quantity)))
+    return found
 
 
 def _labels(part: Part, selection: Selection) -> Colouring:
@@ -123,9 +135,8 @@ def _labels(part: Part, selection: Selection) -> Colouring:
     return Colouring(painted, part.provisional, legend, choices=[choice] if choice else [])
 
 
-def _numbers(part: Part, name: str, component: int | None, called: str) -> Colouring:
-    values = part.table()[name]
-    return _scaled(values if component is None else values[:, component], part, called)
+def _numbers(quantity: Quantity) -> Colouring:
+    return _scaled(quantity.values(), quantity.part, label(quantity.field, quantity.unit))
 
 
 def _band(spectra: Part, selection: Selection) -> Colouring:

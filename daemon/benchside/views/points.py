@@ -3,14 +3,16 @@
 import numpy as np
 
 from benchside.streams import TEXT, Array, Layout
-from benchside.views import colouring, colours, grid
+from benchside.views import colouring, colours, grid, tables
 from benchside.views.panels import (
     Choice,
+    Item,
     Lines,
     Panel,
     Raster,
     Selection,
     Series,
+    Table,
     chosen_pair,
     label,
 )
@@ -91,6 +93,12 @@ def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Pa
             if part is last and key == colouring.BAND and source.rows > 1:
                 lines.shaded, lines.drag_sets = colouring.band_of(part, selection), colouring.BAND
             panels.append(lines)
+    if source.rows == 1 and results:  # There is no map for the results to colour.
+        items = [
+            Item([label(found.called, found.unit), tables.text(found.values()[0])])
+            for found in colouring.quantities(results, source)
+        ]
+        panels.append(Table(title="results", headings=["", "value"], items=items))
     return panels
 
 

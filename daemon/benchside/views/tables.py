@@ -41,6 +41,10 @@ def cell(name: str, column: Column, value: Any) -> str:
         return f"{' × '.join(map(str, column.shape))} values"
     if name == "time" and column.dtype == "int64":
         return f"{datetime.fromtimestamp(max(value, 0) / 1e9):%H:%M:%S.%f}"[:-3]
+    return text(value)
+
+
+def text(value: Any) -> str:
     if isinstance(value, np.floating):
         return f"{value:.4g}" if np.isfinite(value) else "–"
-    return ("yes" if value else "no") if column.dtype == "bool" else str(value)
+    return ("yes" if value else "no") if isinstance(value, np.bool_) else str(value)

@@ -28,6 +28,7 @@ class RunContext:
         self.out = out  # None in a draft, which leaves no trace.
         self.upstream = host.upstream(name)
         self.covers: list[int] = []  # The source's segments behind this one.
+        self.subject = ""  # What a message begins with, to say which file it is about.
         self.rows = 0
         self.drafting = False
         self._read_whole: dict[str, int] = {}
@@ -87,12 +88,12 @@ class RunContext:
         if self.out and message != self.out.detail:
             self.out.report("working", message)
             if self._warned(message) not in self.out.ledger:
-                log.info("%s: %s", self.name, message)
+                log.info("%s: %s%s", self.name, self.subject, message)
 
     def warn(self, kind: str, message: str) -> None:
         key = self._warned(message)
         if self.out and not self.drafting and key not in self.out.ledger:
-            self.out.event("warning", kind, message, remember={key: True})
+            self.out.event("warning", kind, self.subject + message, remember={key: True})
 
     def _warned(self, message: str) -> str:
         """The ledger's key for a warning, which keeps a replay from repeating it."""

@@ -42,6 +42,8 @@ class Job:
         return self.host.working(self.context.name, self.context.index, self.context.rows)
 
     def create(self, first: Layout) -> Any:
+        if "file" in first.attributes and not self.host.is_merged(self.context.name):
+            self.context.subject = f"{first.attributes['file']}: "
         if self.host.is_merged(self.spec.input):
             self.context.covers = [number - 1 for number in first.attributes.get("segments", ())]
         return self.spec.type(self.spec.settings, self.context)
