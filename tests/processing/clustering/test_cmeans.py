@@ -4,7 +4,7 @@ import skfuzzy
 from sklearn import cluster, metrics
 
 from benchside.processing.clustering.cmeans import FuzzyCMeans, KMeans
-from benchside.processing.clustering.validity import Validity
+from benchside.processing.clustering.validity import Validity, thin_mixtures
 
 
 def blobs(centres, sizes, spread=1.0):
@@ -65,3 +65,18 @@ def test_two_close_groups_are_told_apart_beside_a_distant_one():
     validity = Validity.of(points, [FuzzyCMeans(k).fit(points) for k in (2, 3, 4, 5)])
     assert validity.silhouette.argmax() == 0
     assert validity.suggested == 1
+
+
+def test_where_no_clustering_is_clear_a_better_separated_one_is_suggested():
+    def suggested(separation):
+        silhouette, shares = np.array([0.68, 0.65, 0.6]), np.array([0.35, 0.25, 0.1])
+        return Validity(silhouette, np.array(separation), np.ones(3), np.ones(3), shares).suggested
+
+    assert suggested([0.47, 0.61, 0]) == 1
+    assert suggested([0.47, 0.2, 0]) == 0
+
+
+def test_only_small_clusters_between_two_large_ones_are_thin_mixtures():
+    means = [(1, 0, 0), (0, 1, 0), (0.3, 0.4, 0.01), (0.4, 0, 0.01), (0.4, 0.4, 0.5)]
+    labels = np.repeat(np.arange(5), [45, 40, 5, 5, 5])
+    assert thin_mixtures(np.array(means)[labels], labels) == 1

@@ -29,6 +29,21 @@ def test_tubules_may_differ_in_brightness_or_in_shape(tubule, focus):
     assert adjusted_rand_score(tooth.labels, analyze(tooth)["clusters"]["label"]) >= 0.9
 
 
+@pytest.mark.parametrize("steps", [2, 3, 4])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_steps_of_a_straight_border_do_not_displace_dim_tubules(steps, seed):
+    y, x = np.divmod(np.arange(569), 30)
+    labels = np.where(x >= 18, 2, (x + y) % 7 < 2)
+    abundances = np.array([(1, 0), (0.35, 0), (0, 1)])[labels]
+    border = (x >= 18) & (x < 18 + steps)
+    resin = (x[border] - 17) / (steps + 1)
+    abundances[border] = np.c_[1 - resin, resin]
+    tooth = dataclasses.replace(dentin_map(seed=seed), abundances=abundances)
+    found = analyze(tooth)["clusters"]
+    for field in "label_k3", "label":
+        assert adjusted_rand_score(labels[~border], found[field][~border]) >= 0.9
+
+
 @pytest.mark.parametrize("focus", [0.05, 0.2])
 @pytest.mark.parametrize("materials", [2, 3, 4, 5])
 def test_the_suggested_clusters_are_the_materials(materials, focus):

@@ -64,10 +64,12 @@ class Partition:
         return self.space.transform(rows) if self.space else rows
 
 
-def sample_from(blocks: Iterable[Array], rows: int, width: int) -> Array:
-    """The rows that centres are fitted to, out of `rows` in all."""
+def sample_from(
+    blocks: Iterable[Array], rows: int, width: int, values: int = SAMPLE_VALUES
+) -> Array:
+    """The rows that a model is fitted to, out of `rows` in all. They hold at most `values`."""
     chosen = np.zeros(rows, bool)
-    chosen[sample_of(rows, min(SAMPLE_ROWS, SAMPLE_VALUES // width))] = True
+    chosen[sample_of(rows, min(SAMPLE_ROWS, values // width))] = True
     parts, start = [], 0
     for block in blocks:
         parts.append(block[chosen[start : start + len(block)]])

@@ -55,8 +55,12 @@ class ScoreSpace:
         scaling = directions[real].T / spread[real] ** whitening
         return dataclasses.replace(space, centre=centre, scaling=scaling)
 
+    def spectra(self, scores: Array) -> Array:
+        """In the orthonormal basis."""
+        return np.asarray(scores[:, self.kept] @ self.basis[:-1] + self.basis[-1])
+
     def transform(self, scores: Array) -> Array:
-        spectra = scores[:, self.kept] @ self.basis[:-1] + self.basis[-1]
+        spectra = self.spectra(scores)
         lengths = np.linalg.norm(spectra, axis=1, keepdims=True)
         compressed = spectra / (lengths + self.floor) ** self.power
         return np.asarray((compressed - self.centre) @ self.scaling)

@@ -10,14 +10,17 @@ from pydantic import Field, field_validator
 from benchside.processing.clustering.cmeans import FuzzyCMeans
 from benchside.processing.clustering.partition import Partition, sample_from
 from benchside.processing.clustering.space import ScoreSpace
-from benchside.processing.clustering.validity import Validity
+from benchside.processing.clustering.validity import CLEAR_SEPARATION, Validity, thin_mixtures
 from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
 from benchside.processing.stage import NoResult
 from benchside.streams import Array, Block, Column, Constant, Segment
 
 RIVAL_SEPARATION = 0.8  # What another distance must reach to replace the first.
 FAINT_SEPARATION = 0.2
-NOT_SEPARATED = "Not all of these clusters are separate groups: some divide a continuum."
+NOT_SEPARATED = (
+    "Not all of these clusters are separate groups: some divide a continuum. "
+    "The scores show it better than the labels."
+)
 
 
 class KMeansSettings(VectorSettings):
@@ -49,6 +52,18 @@ class _Trial(NamedTuple):
     partition: Partition
     validity: Validity
 
+    def materials(self, sample: Array, separation: float = CLEAR_SEPARATION) -> int:
+        """How many clusters are so well separated, not counting slices of a border.
+
+        A scan crosses a graded border in steps, with gaps between them that the sample has not.
+        """
+        finest, space = self.validity.finest(separation), self.partition.space
+        if finest < 0 or space is None:
+            return 0
+        k = self.partition.counts[finest]
+        labels = self.partition.assign(sample)[f"label_k{k}"]
+        return k - thin_mixtures(space.spectra(sample), labels)
+
 
 class _Clusters(VectorFit[ClusterSettingsT]):
     @property
@@ -67,7 +82,7 @@ class _Clusters(VectorFit[ClusterSettingsT]):
             raise NoResult("All points are the same, so there are no clusters.")
         trial, *rivals = (self._trial(distance, sample, counts) for distance in self._distances())
         for rival in rivals:
-            if rival.validity.finest(RIVAL_SEPARATION) > trial.validity.finest():
+            if rival.materials(sample, RIVAL_SEPARATION) > trial.materials(sample):
                 trial = rival
         distance, partition, validity = trial
         suggested = partition.suggested

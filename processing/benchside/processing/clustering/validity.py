@@ -16,6 +16,8 @@ CLEAR_GAIN = 0.05
 LEAST_SHARE = 0.1
 COMPACT_XIE_BENI = 0.08
 SLIGHT_LOSS = 0.07
+# What two spectra may leave of their mixture, as a share of what the nearer one alone leaves.
+MIXTURE_MISFIT = 0.3
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,38 @@ class Validity:
 
         The silhouette alone merges two similar materials when a third is unlike both. Features
         as narrow as the laser spot, such as tubules, have so many mixed points that no gap shows.
-        So the next clustering is taken if its clusters are all large and compact.
+        So the next clustering is taken if its clusters are all large, and compact or, where none
+        is clear, better separated.
         """
         best, finest = int(self.silhouette.round(6).argmax()), self.finest()
         gain = self.silhouette[best] - self.silhouette[finest]
-        if finest < 0 or (best > finest and gain > CLEAR_GAIN):
+        if finest >= 0 and best > finest and gain > CLEAR_GAIN:
             return best
-        compact = (
+        start = best if finest < 0 else finest
+        compact = self.xie_beni < COMPACT_XIE_BENI
+        worthy = (
             (self.smallest_share >= LEAST_SHARE)
-            & (self.xie_beni < COMPACT_XIE_BENI)
-            & (self.silhouette > self.silhouette[finest] - SLIGHT_LOSS)
+            & (self.silhouette > self.silhouette[start] - SLIGHT_LOSS)
+            & (self.separation > self.separation[best] if finest < 0 else compact)
         )
-        return finest + int(compact[finest + 1 : finest + 2].any())
+        return start + int(worthy[start + 1 : start + 2].any())
+
+
+def thin_mixtures(spectra: Array, labels: Array) -> int:
+    """How many small clusters have a mean spectrum that is a mixture of two large ones'."""
+    members = labels == np.unique(labels)[:, None]
+    sums, small = members @ spectra, members.mean(axis=1) < LEAST_SHARE
+    return sum(
+        any(_is_mixture(one, np.array(parts)) for parts in combinations(sums[~small], 2))
+        for one in sums[small]
+    )
+
+
+def _is_mixture(spectrum: Array, parts: Array) -> bool:
+    amounts = np.linalg.lstsq(parts.T, spectrum)[0]
+    alone = parts * (parts @ spectrum / (parts**2).sum(axis=1))[:, None]
+    allowed = MIXTURE_MISFIT * np.linalg.norm(spectrum - alone, axis=1).min()
+    return bool((amounts > 0).all() and np.linalg.norm(spectrum - amounts @ parts) < allowed)
 
 
 def _squared_distances(points: Array) -> Array:

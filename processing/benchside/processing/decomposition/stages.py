@@ -17,8 +17,14 @@ from benchside.processing.decomposition.vectors import VectorFit, VectorSettings
 from benchside.processing.stage import NoResult
 from benchside.streams import Array, Block, Column, Constant, Layout, Segment
 
-ONLY_NOISE = "No component stands above the noise: the points differ by noise alone."
-ONLY_BACKGROUND = "No band varies above the noise: the points differ in their fluorescence alone."
+ONLY_NOISE = (
+    "No component stands above the noise: the points differ by noise alone, so clusters of them "
+    "mean nothing. The sample is uniform, or needs a longer exposure."
+)
+ONLY_BACKGROUND = (
+    "No band varies above the noise: the points differ in their fluorescence alone, which the "
+    "field `background` maps. Clusters of them are not materials."
+)
 
 
 class PCASettings(VectorSettings):

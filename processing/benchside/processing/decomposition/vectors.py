@@ -58,11 +58,11 @@ class VectorFit(Fit[VectorSettingsT]):
             raise NoResult
         if self.usable_rows < needed:
             masked = self.rows - self.usable_rows
-            more = f", and {masked} that are masked" if masked else ""
-            raise NoResult(
-                f"Too few points for {what}: it takes {needed}, and there are "
-                f"{self.usable_rows} usable ones{more}."
+            found = (
+                f"{masked} of the {self.rows} are masked" if masked else f"there are {self.rows}"
             )
+            advice = " Ask for fewer." if self.usable_rows > 2 else ""
+            raise NoResult(f"Too few points for {what}: it takes {needed}, and {found}.{advice}")
 
     def map_rows(self, function: Callable[[Array], Mapping[str, Array]]) -> Block:
         """The input's scalar fields, and what `function` makes of its vectors, row for row."""

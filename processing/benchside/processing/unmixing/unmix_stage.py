@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from benchside.processing.clustering.cmeans import sample_of
+from benchside.processing.clustering.partition import sample_from
 from benchside.processing.decomposition.noise import follows_background
 from benchside.processing.decomposition.vectors import VectorFit, VectorSettings
 from benchside.processing.spectra.axis import extent, spectral_axis
@@ -106,13 +106,8 @@ class Unmix(VectorFit[UnmixSettings]):
         self.require_rows((count or 2) + 1, f"{count or 2} components")
         if (count or 0) > self.width:
             raise NoResult(f"{self.width} channels are too few for {count} components.")
-        chosen = np.zeros(self.usable_rows, bool)
-        chosen[sample_of(self.usable_rows, SAMPLE_VALUES // self.width)] = True
-        parts, start = [], 0
-        for rows in map(self.vectors, self.replay()):
-            parts.append(rows[chosen[start : start + len(rows)]])
-            start += len(rows)
-        sample = np.concatenate(parts, dtype=float)
+        blocks = map(self.vectors, self.replay())
+        sample = sample_from(blocks, self.usable_rows, self.width, SAMPLE_VALUES)
         if (sample == sample[0]).all():
             raise NoResult("All points are the same, so there is nothing to unmix.")
         method = self.settings.method
