@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from benchmarks.raman_chain import run_chain, spectra
 from benchmarks.spectra_labels import classified, write_labelled
+from benchside.cli import templates
 from benchside.cli.commands import analyze, evaluate, train
 from benchside.cli.training.labels import Entry
 from benchside.cli.training.points import chosen_points
@@ -136,3 +137,16 @@ def test_points_are_chosen_by_number_or_by_place(cells, points):
 def test_points_that_are_not_there_are_refused(cells, cause):
     with pytest.raises(BenchsideError, match=cause):
         chosen(**cells)
+
+
+def test_a_model_keeps_the_spectrum_that_it_subtracts(tmp_path):
+    labels = write_labelled(tmp_path, [dentin_map(150, seed) for seed in range(3)])
+    glass = 900 * np.exp(-(((NEW.axis - 800) / 30) ** 2))
+    np.savetxt(tmp_path / "glass.txt", np.c_[NEW.axis, glass])
+    text = templates.text("raman").replace('# subtract = "substrate', 'subtract = "glass')
+    (tmp_path / "lab.toml").write_text(text, "utf-8")
+    cli(train, labels, "-c", tmp_path / "lab.toml", "-o", tmp_path / "model.h5")
+    (tmp_path / "glass.txt").unlink()
+    result = classified(tmp_path / "model.h5", NEW)
+    assert np.mean(result["label"] == TRUTH) >= 0.9
+    assert result["unfamiliar"].mean() < 0.1

@@ -4,11 +4,12 @@ from click.testing import CliRunner
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.raman_chain import spectra
+from benchside.cli import templates
 from benchside.cli.commands import analyze, save_chain
 from benchside.processing.chains.stage import ApplyChain
 from benchside.recording import open_run
 from benchside.simulators.hr800 import dentin_map, mixture_map, write_map
-from benchside.streams import BenchsideError, MemoryOutlet, Status
+from benchside.streams import BenchsideError, Block, MemoryOutlet, Segment, Status
 from benchside.testing import StageConformance, run_stage
 from tests.rig import assert_same_runs, wait_for
 
@@ -173,3 +174,24 @@ def test_each_spectrum_is_answered_at_once(folder):
     stage.open(segment.layout)
     assert stage.process(segment.block.take(slice(1)))["label"].tolist() != [-1]
     assert stage.process(segment.block.take(slice(1, 3))).rows == 2
+
+
+def test_a_chain_keeps_the_spectrum_that_it_subtracts(folder, tmp_path):
+    glass = 300 * np.exp(-(((AXIS - 800) / 30) ** 2))
+    np.savetxt(tmp_path / "glass.txt", np.c_[AXIS, glass])
+    config = tmp_path / "lab.toml"
+    config.write_text(
+        templates.text("raman").replace('# subtract = "substrate', 'subtract = "glass'), "utf-8"
+    )
+    cli(analyze, folder / "tooth0.txt", "-c", config, "-o", tmp_path / "run.h5")
+    cli(save_chain, tmp_path / "run.h5", "-o", tmp_path / "chain.h5")
+    (tmp_path / "glass.txt").unlink()
+
+    result = applied(tmp_path, TEETH[0].intensity)
+    with open_run(tmp_path / "run.h5") as run:
+        assert np.median(np.abs(result["pca_scores"] - run["pca"][0]["scores"])) < 1
+        cleaned = Segment(run["clean"][0].layout, Block.concatenate(list(run["clean"][0].blocks())))
+    [again] = run_stage(ApplyChain, {"model": tmp_path / "chain.h5"}, cleaned)
+    assert (again["label"] == result["label"]).mean() > 0.99
+    [other] = run_stage(ApplyChain, {"model": folder / "chain.h5"}, cleaned)
+    assert "another `subtract`" in other.reason

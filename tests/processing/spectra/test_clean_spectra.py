@@ -42,7 +42,9 @@ def test_bad_rows_are_masked_with_their_reason():
     assert list(result["reason"][2:7]) == ["", "unmeasured", "unmeasured", "saturated", ""]
     assert list(np.flatnonzero(result["masked"])) == [3, 4, 5]
     np.testing.assert_array_equal(np.isnan(result["intensity"]).any(axis=1), result["masked"])
-    assert [event.message for event in out.events] == ["1 of 70 spectra saturated the detector."]
+    [event] = out.events
+    assert event.message.startswith("1 of 70 spectra saturated the detector.")
+    assert "mask_saturated = false" in event.message
 
 
 def test_a_saturated_laser_line_masks_nothing():

@@ -75,8 +75,10 @@ def _chain(run: "StoredRun", name: str) -> "Chain":
     fitted = [run[spectra][number - 1] for number in numbers]
     field = fitted[0].layout.signal
     axis = spectral_axis(fitted[0].layout, field)[1]
+    cleaning = cleaner.settings if cleaner else NO_CLEANING
+    subtracted = fitted[0]["subtracted"] if cleaning.get("subtract") else None
     return Chain.of(
-        Preparation(cleaner.settings if cleaner else NO_CLEANING, axis.value, axis.unit),
+        Preparation(cleaning, axis.value, axis.unit, subtracted),
         {stages[step].type: run[step][index].layout for step in steps},
         run[steps[-1]][index]["scores"],
         clusters,

@@ -87,7 +87,9 @@ def features_for(labels: Labels, cleaning: CleanSpectraSettings) -> dict[str, An
     """What a model keeps, to make the features of further spectra."""
     names = {entry.path: entry.name for entry in labels.entries}
     axis = _common_axis(names, cleaning)
-    preparation = Preparation(cleaning.model_dump(mode="json"), axis.value.tolist(), axis.unit)
+    subtracted = cleaning.subtracted_on(axis).tolist() if cleaning.subtract else None
+    settings = cleaning.model_dump(mode="json")
+    preparation = Preparation(settings, axis.value.tolist(), axis.unit, subtracted)
     parts = []
     for path, name in names.items():
         spectra = read_file(path, name)

@@ -25,6 +25,8 @@ from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Consta
 # A new calibration moves an axis by a few channels, which must not make a model useless.
 LEAST_COVERED = 0.98
 BATCH_ROWS = 128
+SAME_SPECTRUM = 0.05  # What resampling may change of one.
+GIVE_RAW = "Give the stage the raw spectra, and it cleans them."
 FLAGS = {
     "masked": Column("bool", description="The spectrum could not be used"),
     "reason": Column(TEXT, description="Why there is no label, or why not to trust it"),
@@ -33,18 +35,22 @@ FLAGS = {
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """`cleaning` holds settings of `clean_spectra`. `axis` is that of the cleaned spectra."""
+    """`cleaning` holds settings of `clean_spectra`. `axis` is that of the cleaned spectra.
+
+    `subtracted` is the spectrum that `subtract` names, on that axis, so its file is not needed.
+    """
 
     cleaning: Mapping[str, Any]
     axis: Array | Sequence[float]
     unit: str
+    subtracted: Array | Sequence[float] | None = None
 
 
 class Preparer:
     """Cleans raw spectra, judging spikes by the spectra before. Cleaned ones are only resampled."""
 
     def __init__(self, preparation: Preparation, layout: Layout, model_name: str) -> None:
-        settings = CleanSpectraSettings.model_validate(preparation.cleaning)
+        settings = CleanSpectraSettings.model_validate({**preparation.cleaning, "subtract": None})
         self.field = layout.signal
         self.axis = Constant(np.asarray(preparation.axis), preparation.unit)
         given = spectral_axis(layout, self.field)[1]
@@ -55,12 +61,15 @@ class Preparer:
         self._despikes, self._cleaner = False, None
         if ATTRIBUTE in layout.attributes:
             _check_treatment(Treatment.of(layout), settings.on(self.axis), model_name)
+            self._check_subtracted(layout, preparation, model_name)
             return
         self._despikes = settings.despike
         rest = settings.model_copy(update={"despike": False, "crop": None, "resample": None})
         self._cleaner = CleanSpectra(rest, cast(Context, _Unheard()))
         column = Column("float32", self.axis.value.shape, axes=("axis",))
         self._cleaner.open(Layout({"spectra": column}, {"axis": self.axis}))
+        if preparation.subtracted is not None:
+            self._cleaner.subtracted = np.asarray(preparation.subtracted)
 
     def transform(self, block: Block) -> Block:
         """`spectra`, which are NaN where masked, and the `FLAGS`."""
@@ -85,6 +94,17 @@ class Preparer:
         self._resampler = None
         if not np.array_equal(values[self._kept], wanted):
             self._resampler = Resampler(values[self._kept], np.clip(wanted, low, high))
+
+    def _check_subtracted(self, layout: Layout, preparation: Preparation, model_name: str) -> None:
+        wanted = np.asarray(0 if preparation.subtracted is None else preparation.subtracted)
+        given = np.zeros(len(self.axis.value))
+        if "subtracted" in layout.constants:
+            given = layout.constants["subtracted"].value[self._kept]
+            given = self._resampler.transform(given) if self._resampler else given
+        if np.linalg.norm(given - wanted) > SAME_SPECTRUM * np.linalg.norm(wanted):
+            raise BenchsideError(
+                f"{model_name} is for spectra cleaned with another `subtract`. {GIVE_RAW}"
+            )
 
     def _batch(self, block: Block) -> Block:
         spectra = block[self.field].take(self._kept, axis=1).astype(np.float32)
@@ -129,7 +149,7 @@ def _check_treatment(given: Treatment, wanted: Treatment, model_name: str) -> No
         if getattr(given, name) != value:
             raise BenchsideError(
                 f"{model_name} is for spectra cleaned with {name} = {value!r}, and these have "
-                f"{getattr(given, name)!r}. Give the stage the raw spectra, and it cleans them."
+                f"{getattr(given, name)!r}. {GIVE_RAW}"
             )
 
 

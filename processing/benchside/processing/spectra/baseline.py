@@ -121,15 +121,20 @@ def _reweigh(y: Array, z: Array, p: float, weights: Array) -> Array:
             if p:
                 weight = p if residual > 0 else 1 - p
             else:
-                # exp(t) as a series for exp(t / 64), squared six times: a call would not vectorize.
-                t = min(max(slope[j] * (residual - middle[j]), -40.0), 40.0) / 64
-                e = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))
-                for _ in range(6):
-                    e *= e
-                weight = 1 / (1 + e)
+                weight = logistic_fall(slope[j] * (residual - middle[j]))
             moved[j] += (weight - weights[i, j]) ** 2
             size[j] += weights[i, j] ** 2
             weights[i, j] = weight
     for j in range(lanes):
         moved[j] = (moved[j] / size[j]) ** 0.5
     return moved
+
+
+@compiled
+def logistic_fall(x: float) -> float:
+    """1 / (1 + exp(x)), in a form that vectorizes: a series for exp(x / 64), squared six times."""
+    t = min(max(x, -40.0), 40.0) / 64
+    e = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))
+    for _ in range(6):
+        e *= e
+    return 1 / (1 + e)

@@ -14,11 +14,12 @@ WIDEST_BAND = 40
 def filter_shadow(spectra: Array, shifts: Array) -> Array:
     """The counts that the filter took from each spectrum's background, near the laser line.
 
-    Adding them fills the step. Bands that lie in the shadow keep their height.
+    `shifts` reach below `SHUT_SHIFT`. Adding the counts fills the step. Bands that lie in the
+    shadow keep their height.
     """
     shadow = np.zeros_like(spectra)
     near, beyond = shifts < OPEN_SHIFT, (shifts >= OPEN_SHIFT) & (shifts < LEVEL_SHIFT)
-    if shifts.min() < SHUT_SHIFT and beyond.sum() > 1:
+    if beyond.sum() > 1:
         lower_half = np.sort(spectra.compress(beyond, axis=1))[:, : beyond.sum() // 2]
         noise = np.abs(np.diff(spectra.compress(beyond, axis=1))).mean(axis=1, keepdims=True)
         level = lower_half.mean(axis=1, keepdims=True) - noise

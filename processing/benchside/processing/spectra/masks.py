@@ -17,13 +17,17 @@ def saturated(spectra: Array) -> Array:
     """Rows with a flat top, at whatever level."""
     top = spectra.max(axis=1, keepdims=True)
     span = top - spectra.min(axis=1, keepdims=True)
+    plateau = spectra >= top - span / 200
+    flat = np.count_nonzero(plateau, axis=1) >= 3  # Most rows need no closer look.
+    spectra, top, span, plateau = spectra[flat], top[flat], span[flat], plateau[flat]
     equal = spectra == top
     clipped = _has_run(equal, 5) | (_has_run(equal, 3) & (top[:, 0] >= HIGH_COUNTS))
     # Dark and intensity corrections roughen a plateau, but it keeps its corners. A band's round top
     # is three times as wide at ten times the depth.
-    plateau, shoulders = spectra >= top - span / 200, spectra >= top - span / 20
+    shoulders = spectra >= top - span / 20
     cornered = shoulders.sum(axis=1) <= 1.4 * plateau.sum(axis=1)
-    return np.asarray(clipped | (cornered & _has_run(plateau, 6)))
+    flat[flat] = clipped | (cornered & _has_run(plateau, 6))
+    return np.asarray(flat)
 
 
 def _has_run(flags: Array, length: int) -> Array:

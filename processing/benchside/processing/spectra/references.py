@@ -86,6 +86,8 @@ def _parse(file: str, data: bytes) -> Reference:
     first = next(
         (number for number, line in enumerate(lines) if NUMBERS.match(line[:100])), len(lines)
     )
+    if first and _continues(lines[first - 1], [p for p in pairs[first:] if p], separator):
+        first -= 1
     # With decimal points about, a comma would group thousands.
     has_points = any("." in line for line, pair in zip(lines, pairs, strict=True) if pair)
     for number, (line, pair) in enumerate(zip(lines[first:], pairs[first:], strict=True), first):
@@ -103,6 +105,16 @@ def _parse(file: str, data: bytes) -> Reference:
     unit = "nm" if AXIS_IN_NM.search(header) else RAMAN_SHIFT * bool(AXIS_IN_SHIFTS.search(header))
     digest = hashlib.sha256(data).hexdigest()
     return Reference(file, digest, Constant(table[:, 0], unit), table[:, 1])
+
+
+def _continues(line: str, rows: list[tuple[float, float]], separator: str) -> bool:
+    """Whether the line above `rows` is a damaged one of them, and no title or count of points."""
+    cells = _cells(line, separator)
+    if not cells or separator not in line or len(rows) < 2 or line.startswith("#"):
+        return False
+    if before := _pair(f'"{cells[0]}" 0', " "):
+        return 0 < (rows[0][0] - before[0]) / (rows[1][0] - rows[0][0] or math.inf) < 3
+    return len(cells) == 2 and all(re.match(r"[-+.]?\d", cell) for cell in cells)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -59,7 +59,8 @@ def _one_pass(
     nearby, peak = nearby.astype(float), channel - start
     excess, certain = _spike_in(own, nearby, peak, noise, 3)
     steep = ~excess.any(axis=1) & (np.abs(np.diff(own)).max(axis=1) > MIN_HEIGHT * noise)
-    excess[steep] = _spike_in(own[steep], nearby[steep], peak[steep], noise[steep], 5)[0]
+    if steep.any():
+        excess[steep] = _spike_in(own[steep], nearby[steep], peak[steep], noise[steep], 5)[0]
     excess[on_line[channel] & ~(certain & (excess.max(axis=1) > MIN_HEIGHT_ON_A_LINE * noise))] = 0
     # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is unlike
     # its neighbours may well have bands of its own.
@@ -84,7 +85,9 @@ def _spike_in(
     # Of the cores that hold the peak, the one with the most counts.
     starts = np.clip(peak[:, None] - np.arange(width), 0, WINDOW - width)
     cores = (place >= starts[..., None]) & (place < starts[..., None] + width)
-    best = (cores * _off_line(own[:, None], everywhere)).sum(axis=2).argmax(axis=1)
+    best = (
+        (cores * _off_line(own, _lines(everywhere), everywhere)[:, None]).sum(axis=2).argmax(axis=1)
+    )
     core, start = cores[each, best], starts[each, best][:, None]
 
     excess = _unexplained(own, nearby, ~core)
@@ -132,20 +135,30 @@ def _shares_bands(group: Array) -> bool:
 
 def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:
     """`own` less a line and a multiple of the best of `nearby`, both fitted where `fitted`."""
-    target, guides = _off_line(own[:, None], fitted), _off_line(nearby, fitted)
-    weighted = guides * fitted[:, None]
-    overlap = np.maximum(np.einsum("pgc,pc->pg", weighted, target[:, 0]), 0)
-    power = np.maximum(np.einsum("pgc,pgc->pg", weighted, guides), 1e-30)
+    lines = _lines(fitted)
+    target = _off_line(own, lines, fitted)
+    # The target is at right angles to the lines, so only the powers need them taken out.
+    overlap = np.maximum((nearby @ (target * fitted)[..., None])[..., 0], 0)
+    along_lines = nearby @ (lines * fitted[:, None]).mT
+    power = np.einsum("pgc,pgc,pc->pg", nearby, nearby, fitted.astype(float))
+    power = np.maximum(power - (along_lines**2).sum(axis=2), 1e-30)
     # Magnified without limit, some neighbour's noise would explain any spike.
     scale = np.minimum(overlap / power, 4)
     best = np.arange(len(own)), (scale * (2 * overlap - scale * power)).argmax(axis=1)
-    return np.asarray(target[:, 0] - scale[best][:, None] * guides[best])
+    return np.asarray(target - scale[best][:, None] * _off_line(nearby[best], lines, fitted))
 
 
-def _off_line(curves: Array, fitted: Array) -> Array:
-    """Each window's `curves`, less their least-squares lines through the channels `fitted`."""
-    share = fitted / fitted.sum(axis=1, keepdims=True)
-    t = np.arange(WINDOW) - (share * np.arange(WINDOW)).sum(axis=1, keepdims=True)
-    to_slope = share * t / (share * t**2).sum(axis=1, keepdims=True)
-    level_and_slope = curves @ np.stack([share, to_slope], axis=2)
-    return np.asarray(curves - level_and_slope @ np.stack([np.ones_like(t), t], axis=1))
+def _lines(fitted: Array) -> Array:
+    """For each window, a level and a slope that are orthonormal over the channels `fitted`."""
+    count = fitted.sum(axis=1, keepdims=True)
+    t = np.arange(WINDOW) - (fitted @ np.arange(WINDOW))[:, None] / count
+    lines = np.empty((len(fitted), 2, WINDOW))
+    lines[:, 0] = count**-0.5
+    lines[:, 1] = t / np.sqrt((fitted * t**2).sum(axis=1, keepdims=True))
+    return lines
+
+
+def _off_line(curves: Array, lines: Array, fitted: Array) -> Array:
+    """Each window's curve, less its least-squares line through the channels `fitted`."""
+    amounts = np.einsum("pc,plc->pl", curves * fitted, lines)
+    return np.asarray(curves - np.einsum("pl,plc->pc", amounts, lines))

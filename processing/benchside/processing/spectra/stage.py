@@ -28,6 +28,9 @@ from benchside.streams.settings import ConfigPath
 BATCH_ROWS = 256
 LASER_LINE_PER_CM = 30
 MAX_RESAMPLED = 2**16
+UNSATURATE = (
+    "They are masked. To use them, `crop` the clipped bands away or set mask_saturated = false."
+)
 
 
 class CleanSpectraSettings(Treatment):
@@ -61,6 +64,10 @@ class CleanSpectraSettings(Treatment):
                     f"{MAX_RESAMPLED:,} channels."
                 )
         return self
+
+    def subtracted_on(self, axis: Constant) -> Array:
+        assert self.subtract
+        return self.subtract_scale * read_reference(self.subtract).on(axis, self.laser_nm, 1)
 
 
 class CleanSpectra(Transform[CleanSpectraSettings]):
@@ -99,7 +106,7 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
         self.subtracted: Array = np.zeros(len(axis.value), np.float32)
         if settings.subtract:
             reference = read_reference(settings.subtract)
-            self.subtracted = settings.subtract_scale * reference.on(axis, settings.laser_nm, 1)
+            self.subtracted = settings.subtracted_on(axis)
             parts["subtracted"] = Constant(self.subtracted, axes=axes)
             layout = layout.with_attributes(
                 subtracted_file=reference.file, subtracted_sha256=reference.sha256
@@ -113,13 +120,16 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
 
     def flush(self) -> Block:
         block = self._release(self.held.rows)
-        rows, clipped = self.tally["rows"], self.tally["saturated"]
+        rows, clipped, spikes = (self.tally[name] for name in ("rows", "saturated", "spikes"))
         self.context.report(
-            f"{rows} spectra: {self.tally['unmeasured']} unmeasured, {clipped} saturated, "
-            f"{self.tally['spikes']} spikes removed"
+            f"{rows} {'spectrum' if rows == 1 else 'spectra'}: "
+            f"{self.tally['unmeasured']} unmeasured, {clipped} saturated, "
+            f"{spikes} {'spike' if spikes == 1 else 'spikes'} removed"
         )
         if clipped:
-            self.context.warn("saturated", f"{clipped} of {rows} spectra saturated the detector.")
+            self.context.warn(
+                "saturated", f"{clipped} of {rows} spectra saturated the detector. {UNSATURATE}"
+            )
         return block
 
     def _open_axis(self, axis: Constant) -> Constant:
@@ -175,7 +185,7 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
 
         reason = np.full(stop - start, "", object)
         if self.settings.mask_saturated and self.off_laser.any():
-            reason[saturated(cleaned[:, self.off_laser])] = "saturated"
+            reason[saturated(cleaned.compress(self.off_laser, axis=1))] = "saturated"
         reason[dead[own]] = "unmeasured"
         # A lone spectrum is wanted for itself, so it keeps its values and only has the flag.
         blank = dead[own] if self.held.rows == 1 else reason != ""

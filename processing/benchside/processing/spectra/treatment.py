@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from benchside.processing.spectra.axis import RAMAN_SHIFT, mean_step
 from benchside.processing.spectra.baseline import arpls, asls, lam_for
-from benchside.processing.spectra.edge import filter_shadow
+from benchside.processing.spectra.edge import SHUT_SHIFT, filter_shadow
 from benchside.processing.spectra.envelopes import modpoly, rubberband
 from benchside.processing.spectra.fluorescence import Fluorescence
 from benchside.processing.spectra.normalize import Normalization
@@ -107,9 +107,11 @@ class Flattener:
         """The treated rows, and the mean of each one's baseline."""
         treatment, background = self.treatment, np.zeros(len(spectra))
         if self.fit:
-            is_raman = self.axis.unit == RAMAN_SHIFT
-            shadow = filter_shadow(spectra, self.axis.value) if is_raman else 0
-            baselines = self.fit(spectra + shadow) - shadow
+            if self.axis.unit == RAMAN_SHIFT and self.axis.value.min() < SHUT_SHIFT:
+                shadow = filter_shadow(spectra, self.axis.value)
+                baselines = self.fit(spectra + shadow) - shadow
+            else:
+                baselines = self.fit(spectra)
             spectra, background = spectra - baselines, baselines.mean(axis=1)
         if treatment.smooth:
             spectra = savgol(
