@@ -146,3 +146,16 @@ def test_spectra_and_eye_recordings_are_told_apart(tmp_path):
     assert Inputs([tmp_path / "eye.csv"]).template() == "vergence"
     for path in (tmp_path / "rows.csv", tmp_path / "columns.csv", tmp_path):
         assert Inputs([path]).template() == "raman"
+
+
+@pytest.mark.parametrize(("end", "cell"), [(0, "4O0.5"), (0, "#VALUE!"), (-1, "422.5x")])
+def test_a_damaged_end_of_the_axis_is_not_taken_for_a_heading(read_text, end, cell):
+    table = in_rows("x", "y", before=lambda i: (i, 0)).replace(str(AXIS[end]), cell, 1)
+    [refusal] = read_text(table).messages("refused")
+    assert f'"{cell}" in the axis is no number' in refusal
+
+
+@pytest.mark.parametrize("heading", ["#", "T2", "pH 7.4", "day 14"])
+def test_a_heading_may_hold_digits(read_text, heading):
+    [segment] = read_text(in_rows(heading, before=lambda i: ["a"])).segments
+    np.testing.assert_array_equal(segment["intensity"], SPECTRA)

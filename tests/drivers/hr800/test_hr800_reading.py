@@ -113,6 +113,7 @@ def test_damage_gives_spectra_or_a_message(start, length, patch):
         (MAP.replace(b"3e2", b"3e99"), "line 3: '3e99' is not a number"),
         (MAP.replace(b"3e2", b"1,234"), "line 3: '1,234' is not a number"),
         (b"1,5\t2\n2,5\t1.234\n", "line 2: numbers with both commas and points"),
+        (b",,1.5,2.5\n0,0,7,8\n", "If commas separate them, name the file *.csv"),
         (b"100,5\n101,7\n", "line 1: a single spectrum has 2 columns"),
         (b"#N/A\t1\n2\t2\n3\t3\n", "line 1: '#N/A' is not a number"),
         (b"Dear diary\n", "line 1: 'Dear' is not a number"),
@@ -128,6 +129,12 @@ def test_a_bad_file_gets_one_message_and_leaves_no_segment(read_bytes, data, mes
     assert (refusal.level, refusal.kind) == ("error", "refused")
     assert message in refusal.message
     assert not out.segments
+
+
+def test_a_header_line_may_be_in_a_spreadsheets_quotes(read_bytes):
+    [segment] = read_bytes(b'"#Remark=wet, etched"\t\t\r\n' + MAP).segments
+    assert segment.layout.attributes["header"]["Remark"] == "wet, etched"
+    assert segment["intensity"].tolist() == [[10, -2, 300], [0.25, 0, 7]]
 
 
 def test_labspecs_own_format_gets_the_way_out(read_bytes):

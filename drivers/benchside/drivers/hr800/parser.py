@@ -14,7 +14,7 @@ from benchside.streams import Array, BenchsideError, Block, Layout
 MAX_CHANNELS = 500_000
 MAX_LINE_BYTES = 16 * MAX_CHANNELS
 MAX_HEADER_LINES = 10_000
-HEADER_LINE = re.compile(rb"#(?![^=\t]*\t[-0-9])")  # Not a spreadsheet's #N/A before numbers.
+HEADER_LINE = re.compile(rb'"?#(?![^=\t]*\t[-0-9])')  # Not a spreadsheet's #N/A before numbers.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
 
 
@@ -68,7 +68,7 @@ class Parser:
         for text in data.splitlines():
             self._line_count += 1
             if self.coordinates is None and HEADER_LINE.match(text):
-                self._header.append(text)
+                self._header.append(text.replace(b'"', b"") if text.startswith(b'"') else text)
                 continue
             text = text.replace(b'"', b"").replace(b";", b"\t")  # As spreadsheets save it.
             if text and not text.isspace():
@@ -83,7 +83,8 @@ class Parser:
         if not self._decimal_mark and (mark := re.search(rb"[.,]", text)):
             self._decimal_mark = mark[0]
         if self._decimal_mark == b"," and b"." in text:
-            self._fail(self._line_count, f"numbers with both commas and points. {WAY_OUT}")
+            advice = WAY_OUT if b"\t" in text else "If commas separate them, name the file *.csv."
+            self._fail(self._line_count, f"numbers with both commas and points. {advice}")
         return text.replace(b",", b".") if self._decimal_mark == b"," else text
 
     def _parse(self, *, finished: bool) -> list[Block]:

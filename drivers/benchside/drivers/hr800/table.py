@@ -20,6 +20,7 @@ COORDINATES = {"x": "µm", "y": "µm", "z": "µm"}  # With their usual units.
 AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
 EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+SPREADSHEET_ERRORS = ("##", "#N/A", "#NAME", "#NUM", "#REF", "#VALUE", "#DIV")
 LAYOUTS = (
     'Put the spectral axis in the first row, or in a first column headed "Raman shift" or '
     '"wavelength".'
@@ -117,6 +118,12 @@ def _numbers(cells: list[str]) -> Array:
     return np.array([float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)])
 
 
+def _is_damaged(cell: str) -> bool:
+    """Whether it is a spreadsheet's error, or a number with a slip in it, and so no heading."""
+    is_mostly_digits = len(re.findall(r"\d", cell)) > max(len(re.findall(r"[^\d.,\s]", cell)), 1)
+    return is_mostly_digits or cell.startswith(SPREADSHEET_ERRORS)
+
+
 def _is_axis(values: Array) -> bool:
     steps = np.diff(values)
     return len(values) >= FEWEST_CHANNELS and bool((steps > 0).all() or (steps < 0).all())
@@ -154,8 +161,10 @@ def _has_axis_on_top(table: Table) -> bool:
 def _in_rows(table: Table) -> Segment:
     channels = [i for i, cell in enumerate(table.header) if NUMBER.fullmatch(cell)]
     others = [i for i in range(len(table.header)) if i not in channels]
-    if stray := [table.header[i] for i in others if channels[0] < i < channels[-1]]:
-        raise table.error(table.header_line, f'"{stray[0][:40]}" in the axis is no number.')
+    for i in others:
+        cell, is_at_an_end = table.header[i], i in (channels[0] - 1, channels[-1] + 1)
+        if channels[0] < i < channels[-1] or (is_at_an_end and _is_damaged(cell)):
+            raise table.error(table.header_line, f'"{cell[:40]}" in the axis is no number.')
     headings = [table.header[i] for i in others]
     if not any(headings) and len(headings) < len(USUAL_COORDINATES):  # As LabSpec leaves them.
         headings = list(USUAL_COORDINATES[len(headings)])
