@@ -84,6 +84,15 @@ def test_untidy_times_give_the_rate_and_invent_no_rows(read, times, rate_hz):
     assert (segment.rows, segment.layout.attributes["rate_hz"]) == (3000, rate_hz)
 
 
+@pytest.mark.parametrize("tick_s", [0.01, 0.016])
+def test_times_too_coarse_for_the_rate_are_spread_out(read, tick_s):
+    true_s = np.r_[0:2000, 2100:4000] / 200
+    (segment,) = read(table(np.ceil(true_s / tick_s) * tick_s)).segments
+    time_s = segment["time"][np.isfinite(segment["left"])] / 1e9
+    assert time_s == pytest.approx(true_s, abs=tick_s)
+    assert np.delete(np.diff(time_s), 1999) == pytest.approx(0.005, rel=0.02)
+
+
 def test_times_never_go_back_across_files(read):
     first, second = read(table(np.arange(-20, 20) / 200), table(np.arange(40) / 200)).segments
     assert 0 <= first["time"][0] < first["time"][-1] < second["time"][0]

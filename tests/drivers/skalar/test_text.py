@@ -75,6 +75,36 @@ def test_a_damaged_line_is_one_lost_sample(damaged):
     assert values == [*range(300), "lost", *range(301, 305)]
 
 
+def noisy(level, style):
+    values = level * (1 + np.random.default_rng(0).normal(0, 0.004, 200))
+    return [style % value for value in values]
+
+
+def left_of(texts):
+    decoder = TextDecoder(SkalarSettings(columns=["counter", "right", "left"]))
+    data = b"".join(b"%d,0,%b\n" % line for line in enumerate(texts))
+    return np.vstack([*decoder.decode(data), decoder.flush()])[:, 1]
+
+
+@pytest.mark.parametrize(
+    ("level", "style", "at"),
+    [(-0.4, b"%.4f", 0), (12.5, b"%.2f", 0), (-12.5, b"%.2f", 2), (512, b"%d", 0), (512, b"%d", 2)],
+)
+def test_a_number_that_lost_its_sign_or_a_digit_is_one_lost_sample(level, style, at):
+    texts = noisy(level, style)
+    expected = np.array(texts, float)
+    texts[100], expected[100] = texts[100][:at] + texts[100][at + 1 :], NAN
+    np.testing.assert_array_equal(left_of(texts), expected)
+
+
+@pytest.mark.parametrize(
+    "rest", [[b"3.1000", b"-0.4000"], [b"0.4000", b"0.4010"], [b"0.4000"], [b"0.4000", b"nan"]]
+)
+def test_a_spike_or_a_jump_of_the_sensor_is_kept(rest):
+    texts = noisy(-0.4, b"%.4f") + rest
+    np.testing.assert_array_equal(left_of(texts), np.array(texts, float))
+
+
 def test_a_format_that_changes_for_good_loses_nothing():
     data = counted(range(300)) + b"300,300,1,0\n301,301,1,0\n302,302.5,1,0\n303,303,1,0\n"
     assert decode(data) == [*range(304)]

@@ -24,6 +24,7 @@ UNITS = {
 }
 LONGEST_FILLED_NS = 2 * 10**9
 LONGEST_NS = 8e18
+EVENED_S = 5  # Long beside the error of a time, and short beside a clock's drift.
 
 
 def read_recording(path: Path, settings: SkalarSettings, after_ns: int = 0) -> list[Segment]:
@@ -49,6 +50,7 @@ def read_recording(path: Path, settings: SkalarSettings, after_ns: int = 0) -> l
     if "time" in values:
         times = _times_ns(table, values.pop("time"), settings.time_unit or units["time"] or "s")
         rate_hz, missing = _rate_and_missing(table, times)
+        times = _evened(times, missing, rate_hz)
     elif settings.rate_hz:
         rate_hz, missing = settings.rate_hz, np.zeros(len(values["left"]) - 1, int)
         times = np.rint(np.arange(len(missing) + 1) * (1e9 / rate_hz)).astype(np.int64)
@@ -128,6 +130,16 @@ def _rate_and_missing(table: Table, times_ns: Array) -> tuple[float, Array]:
     period_ns = steps[~gaps].mean()
     missing = np.where(gaps, np.rint(steps / period_ns) - 1, 0).astype(int)
     return round_rate(1e9 / period_ns, 0.001), missing
+
+
+def _evened(times_ns: Array, missing: Array, rate_hz: float) -> Array:
+    """Spreads out times that are too coarse to tell one sample from the next."""
+    if np.percentile(np.diff(times_ns), 10) >= 0.5e9 / rate_hz:
+        return times_ns
+    rows, gaps = np.arange(len(times_ns)), np.flatnonzero(missing)
+    kept = np.unique(np.r_[rows[:: round(EVENED_S * rate_hz)], gaps, gaps + 1, rows[-1]])
+    elapsed_ns = np.interp(rows, kept, times_ns[kept] - times_ns[0])
+    return np.asarray(times_ns[0] + np.rint(elapsed_ns).astype(np.int64))
 
 
 def _stretches(table: Table, layout: Layout, block: Block, missing: Array) -> Iterator[Segment]:

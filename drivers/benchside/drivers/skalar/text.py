@@ -1,7 +1,7 @@
 """The text protocol: a line for each sample, such as `counter,left,right,trigger`.
 
-Lines have no checksum, and one that lost bytes can still look sound. So a line whose counter or
-number of decimals is unexpected is held, and believed only if the next line bears it out.
+Lines have no checksum, and one that lost bytes can still look sound. So a line whose counter,
+number of decimals or eye position is unexpected is held, and judged by the next line.
 """
 
 import re
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchside.drivers.skalar.continuity import Continuity
 from benchside.drivers.skalar.counter import Counter
 from benchside.drivers.skalar.protocol import Decoder, Gap
 from benchside.drivers.skalar.settings import COUNTER, POSITIONS, SkalarSettings
@@ -19,11 +20,12 @@ WHOLE = rb"(-?\d{1,20})"
 NUMBER = rb"([-+]?(?:\d{1,10}(?:\.(\d+))?(?:e[-+]?0*[01]?\d)?|nan))"
 LONGEST_LINE = 1000
 FIXED_FORMAT_LINES = 200
+EYES = ("left", "right")
 
 
 class Line(NamedTuple):
     counter: int
-    values: list[float]
+    texts: list[bytes]
     decimals: list[int] | None  # None if a value is NaN.
 
 
@@ -40,6 +42,7 @@ class TextDecoder(Decoder):
         self._pattern = _line_pattern(settings)
         self._counter_at = 2 * names.index(COUNTER) if self._has_counter else None
         self._counter = Counter(settings.counter_wrap)
+        self._eyes = {at: Continuity() for at, name in enumerate(self.units) if name in EYES}
         self._partial = b""
         self._unused = b""  # The latest bytes that gave no row.
         self._lines = 0
@@ -58,15 +61,15 @@ class TextDecoder(Decoder):
                 if self._held:
                     yield from self._judge(self._held, line)
                 self._held = line
-                if self._last and self._follows(self._last, line) and self._usual_format(line):
+                if self._expected(line):
                     self._accept(line)
         yield self._take_rows()
 
     def flush(self) -> Array:
         if last := self._last:
-            if (held := self._held) and self._has_counter and self._usual_format(held):
+            if (held := self._held) and self._usual_format(held):
                 lost = self._counter.lost_between(last.counter, held.counter)
-                if lost is not None:
+                if lost == 0 or (lost and self._has_counter):
                     self._accept(held, lost)
             self._last = self._held = None
         return self._take_rows()
@@ -104,11 +107,13 @@ class TextDecoder(Decoder):
         else:
             counter = self._lines
         decimals = None if b"nan" in text.lower() else [len(digits) for digits in groups[1::2]]
-        return Line(counter, [float(value) for value in groups[::2]], decimals)
+        return Line(counter, groups[::2], decimals)
 
     def _judge(self, held: Line, following: Line) -> Iterator[Array | Gap]:
         """Accepts `held`, or leaves it to count as lost."""
         if not self._usual_format(held) and self._usual_format(following):
+            return
+        if self._maimed(held, following):
             return
         last = self._last
         lost = self._counter.lost_between(last.counter, held.counter) if last else None
@@ -130,6 +135,16 @@ class TextDecoder(Decoder):
             "many samples were lost. If the counter wraps there, set `counter_wrap`."
         )
 
+    def _expected(self, line: Line) -> bool:
+        if not (self._last and self._follows(self._last, line) and self._usual_format(line)):
+            return False
+        return not any(eye.jumps(line.texts[at]) for at, eye in self._eyes.items())
+
+    def _maimed(self, line: Line, following: Line) -> bool:
+        return any(
+            eye.maimed(line.texts[at], float(following.texts[at])) for at, eye in self._eyes.items()
+        )
+
     def _follows(self, first: Line, second: Line) -> bool:
         return self._counter.lost_between(first.counter, second.counter) == 0
 
@@ -139,8 +154,11 @@ class TextDecoder(Decoder):
         return line.decimals in (None, self._last.decimals)
 
     def _accept(self, line: Line, lost: int = 0) -> None:
-        self._rows += [[np.nan] * len(line.values)] * lost
-        self._rows.append(line.values)
+        values = [float(text) for text in line.texts]
+        self._rows += [[np.nan] * len(values)] * lost
+        self._rows.append(values)
+        for at, eye in self._eyes.items():
+            eye.saw(values[at])
         same = self._last and line.decimals == self._last.decimals
         self._same_format = self._same_format + 1 if same else 0
         self._counter.saw(line.counter)
