@@ -89,13 +89,13 @@ def test_the_early_rotation_lifts_the_dip_and_leaves_the_end():
     assert (rotated.sustained_[300:] == plain.sustained_[300:]).all()
 
 
-def test_a_wrong_optimum_of_jade_is_never_called_resolved():
+def test_jade_recovers_from_its_wrong_optimum():
     simulated = ensembles(0.2)
     fits = [DualModeComponents(200, "jade").fit(each.responses) for each in simulated]
     errors = np.array(
         [rms(f.transient_ - e.transient) for f, e in zip(fits, simulated, strict=True)]
     )
-    assert errors.max() > 1
+    assert np.mean([fit.resolved_ for fit in fits]) >= 0.95
     assert errors[[fit.resolved_ for fit in fits]].max() < 0.6
 
 

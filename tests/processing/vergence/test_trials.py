@@ -76,6 +76,8 @@ def test_exactly_the_spoiled_trials_are_rejected(rate_hz, as_recorded):
         (eyes(rise(latency_s=0.7)), "outlier"),
         (eyes(rise() - 0.6 * rise(1.2)), "not held"),
         (eyes(rise()) * [[1], [0]], "flat channel"),
+        (eyes(rise()).clip(None, 1.2), "railed channel"),
+        ((eyes(rise()) * 4).round(1) / 4, ""),
         (eyes(np.where(abs(TIME_S - 1) < 0.05, np.nan, rise())), LOST),
     ],
 )
@@ -84,6 +86,20 @@ def test_each_fault_gets_its_reason(positions, reason, in_degrees):
     for latency_s in np.linspace(0.16, 0.2, 10):
         assert not judge.judge(eyes(rise(latency_s)), in_degrees=in_degrees).reason
     assert judge.judge(positions, in_degrees=in_degrees).reason == reason
+
+
+def test_a_saccade_ahead_of_the_step_matters_only_if_nothing_follows():
+    before = eyes(0 * rise(), version=-5.0 * (TIME_S < 1.8))[:, 300:]
+    trial = TrialJudge(200).judge(eyes(0 * rise()), in_degrees=True, before=before)
+    assert (trial.reason, trial.detail) == ("saccade", "about 5.0°, ahead of the step")
+    assert not TrialJudge(200).judge(eyes(rise()), in_degrees=True, before=before).reason
+
+
+def test_a_saccade_within_the_limit_is_named_when_it_is_all_that_happened():
+    trial = TrialJudge(200, 2).judge(
+        eyes(0 * rise(), 0.9 * (TIME_S > 1)), in_degrees=True, step_deg=4
+    )
+    assert (trial.reason, trial.detail) == ("no response", "only a saccade of about 0.9°")
 
 
 def test_degrees_are_kept_and_gain_needs_the_step():
@@ -162,9 +178,9 @@ def test_a_real_saccade_experiment_gives_no_vergence_trial(shared_data):
     lost = ((since_s > 0) & (since_s < 2)).any(axis=1)
     assert ((trials["reason"] == LOST) == lost).all()
 
-    # The person often moved before the target did, which leaves nothing in the trial.
+    # The person often moved before the target did, and sometimes not at all.
     version = (eye["left"] + eye["right"]) / 2
     jumps_deg = np.abs(version[15:] - version[:-15])
     starts = np.searchsorted(eye["time"], trials["time"])
-    jumped = np.array([jumps_deg[start : start + 985].max() > 0.75 for start in starts])
+    jumped = np.array([jumps_deg[start - 240 : start + 985].max() > 0.75 for start in starts])
     assert set(trials["reason"][:-1][(jumped & ~lost)[:-1]]) == {"saccade"}

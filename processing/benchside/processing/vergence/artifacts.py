@@ -26,6 +26,11 @@ SACCADE_OVER_NOISE = 5.0
 SHORTEST_SACCADE_S = 0.008
 WOBBLE_S = 0.04  # The eye oscillates for so long after a saccade.
 
+RAILED_S = 0.25
+RAIL_APPROACH_S = 0.1
+RAIL_APPROACH_SHARE = 0.1  # Of the whole movement.
+NOISY_REVERSALS = 5
+
 
 class Saccade(NamedTuple):
     start: int
@@ -70,6 +75,24 @@ def _swings(channel: Array, rate_hz: float) -> Array:
             limit_deg = WIDEST_OVERSHOOT_DEG if brief else SMALLEST_SWING_DEG
         found[start:stop] = away_deg[farthest] > limit_deg
     return np.asarray(found | (speed > FASTEST_EYE_DEG_S))
+
+
+def is_railed(channel: Array, rate_hz: float) -> bool:
+    """Whether a noisy signal runs into a limit and rests there, or leaves one at speed.
+
+    A signal with coarse steps can rest on its last step too, but it comes to that slowly.
+    """
+    steps = np.diff(channel)
+    if np.count_nonzero(steps[1:] * steps[:-1] < 0) < NOISY_REVERSALS:
+        return False
+    reach = round(RAIL_APPROACH_S * rate_hz)
+    for limit in (channel.min(), channel.max()):
+        for start, stop in runs(np.abs(channel - limit) < 1e-9):
+            if stop - start >= RAILED_S * rate_hz:
+                around = channel[max(0, start - reach) : stop + reach]
+                if np.ptp(around) > RAIL_APPROACH_SHARE * np.ptp(channel):
+                    return True
+    return False
 
 
 def find_saccades(position: Array, rate_hz: float, blinks: Array | None = None) -> list[Saccade]:

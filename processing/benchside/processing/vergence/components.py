@@ -16,7 +16,6 @@ Method: TypeAlias = Literal["regression", "constrained", "fastica", "jade"]
 LIKE_VELOCITY = 0.8  # A correlation.
 LINGERING = 0.2  # A share of the energy.
 SMALLEST_TRANSIENT = 0.05  # A share of the response.
-LARGEST_REMAINDER = 0.15  # Likewise.
 
 
 @dataclass
@@ -95,7 +94,7 @@ def _doubt(ensemble: Ensemble, transient: Array) -> str:
     shape = smooth(second, samples(0.03, ensemble.rate_hz))
     if abs(np.corrcoef(shape, velocity(ensemble.mean, ensemble.rate_hz))[0, 1]) > LIKE_VELOCITY:
         return "differences in latency alone would give this transient"
-    if abs(final_value(transient)) > LARGEST_REMAINDER * final_value(ensemble.mean):
+    if not estimators.returns_to_zero(transient, ensemble.mean):
         return "this method's transient does not return to zero"
     if transient.max() < SMALLEST_TRANSIENT * final_value(ensemble.mean):
         return "the transient is too small to tell from none"

@@ -13,6 +13,7 @@ from benchside.processing.vergence.measures import SMOOTHING_S, final_value, vel
 from benchside.streams import Array
 
 FAST_PHASE_ENDS = 0.5  # At this share of the peak velocity.
+LARGEST_REMAINDER = 0.15  # Of a transient at its end, as a share of the response.
 
 
 def constrained(ensemble: Ensemble) -> Array:
@@ -82,10 +83,28 @@ def independent(
     white /= fitted(white).std(axis=1, keepdims=True)
     # There is often a second, senseless optimum, so the search starts with a source ending at 0.
     white = _rotation(-np.arctan2(*final_value(white)[::-1])) @ white
-    sources = (jade if method == "jade" else fastica)(fitted(white).T) @ white
-    sources = sources[np.argsort(np.abs(final_value(sources)) / np.abs(sources).max(axis=1))]
-    components = _scaled_to(ensemble.mean, sources)
+    unmixing = (jade if method == "jade" else fastica)(fitted(white).T)
+    components = _as_components(unmixing @ white, ensemble.mean)
+    if method == "jade" and not returns_to_zero(components[0], ensemble.mean):
+        # JADE has no start to choose. What misleads it is that both components rest at first,
+        # which makes them dependent, and the sum of its cumulant matrices is spared by that.
+        components = _as_components(_fobi(fitted(white)) @ white, ensemble.mean)
     return _rotated_early(components, ensemble.mean) if early_rotation else components
+
+
+def returns_to_zero(transient: Array, mean: Array) -> bool:
+    return bool(abs(final_value(transient)) <= LARGEST_REMAINDER * final_value(mean))
+
+
+def _fobi(white: Array) -> Array:
+    """Fourth-order blind identification (Cardoso, 1989), for white channels in rows."""
+    return np.asarray(np.linalg.eigh(white * (white**2).sum(axis=0) @ white.T).eigenvectors.T)
+
+
+def _as_components(sources: Array, mean: Array) -> Array:
+    """Scaled, with the one that ends nearer to zero first."""
+    ends = np.abs(final_value(sources)) / np.abs(sources).max(axis=1)
+    return _scaled_to(mean, sources[np.argsort(ends)])
 
 
 def _rotated_early(components: Array, mean: Array) -> Array:

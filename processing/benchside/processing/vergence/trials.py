@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchside.processing.signals.arrays import bridge, runs
-from benchside.processing.vergence.artifacts import find_blinks, find_saccades
+from benchside.processing.vergence.artifacts import Saccade, find_blinks, find_saccades, is_railed
 from benchside.processing.vergence.measures import (
     Measures,
     final_value,
@@ -24,6 +24,7 @@ FEWEST_FOR_SIZE = 5
 FEWEST_TO_COMPARE = 8
 REMEMBERED = 40
 
+SIDES = ("left", "right")
 LOST = "blink or lost tracking"
 
 
@@ -50,17 +51,25 @@ class TrialJudge:
         )
 
     def judge(
-        self, eyes: Array, *, in_degrees: bool, step_deg: float | None = None, label: str = ""
+        self,
+        eyes: Array,
+        *,
+        in_degrees: bool,
+        step_deg: float | None = None,
+        label: str = "",
+        before: Array | None = None,
     ) -> Trial:
         """Takes the left and the right eye as two rows, from the step on, with NaN where lost.
 
-        Unless they are `in_degrees`, the response is scaled so that it ends at the step.
+        Unless they are `in_degrees`, the response is scaled so that it ends at the step. What the
+        eyes did `before` the step serves only to explain a trial with no response.
         """
+        whole = eyes if before is None else np.hstack([before, eyes])
         known = np.isfinite(eyes.sum(axis=0))
         if not known.any():
             return Trial(eyes[0] - eyes[1], reason=LOST, detail="no samples")
         eyes = without_baseline(np.array([bridge(eye) for eye in eyes]), self.rate_hz)
-        for side, eye in zip(("left", "right"), eyes, strict=True):
+        for side, eye in zip(SIDES, eyes, strict=True):
             if not np.ptp(eye):
                 detail = f"the {side} eye's signal does not change; is it unplugged or railed?"
                 return Trial(np.full(len(known), np.nan), reason="flat channel", detail=detail)
@@ -71,7 +80,7 @@ class TrialJudge:
         expected_deg = step_deg or (usual if in_degrees else PAPER_STEP_DEG)
         if not in_degrees:
             # A spoiled trial's own size means nothing, so artifacts are judged on the usual one.
-            eyes *= expected_deg / usual
+            eyes, whole = eyes * expected_deg / usual, whole * expected_deg / usual
         vergence = eyes[0] - eyes[1]
         final_deg = float(final_value(vergence))
         responded = abs(final_deg) >= max(SMALLEST_RESPONSE_DEG, SMALLEST_SHARE * expected_deg)
@@ -84,7 +93,7 @@ class TrialJudge:
             trial.condition = direction if label in ("", direction) else f"{direction}, {label}"
             trial.measures = measure(vergence, self.rate_hz)
         trial.reason, trial.detail = self._artifact(np.where(known, eyes, np.nan)) or (
-            self._misbehaviour(trial) if responded else _no_response(eyes, expected_deg)
+            self._misbehaviour(trial) if responded else self._no_response(eyes, whole, expected_deg)
         )
         trial.vergence = np.where(known, vergence, np.nan)
         return trial
@@ -102,12 +111,29 @@ class TrialJudge:
         blinks = find_blinks(eyes.T, self.rate_hz)
         if blinks.any():
             return LOST, f"at {blinks.argmax() / self.rate_hz:.2f} s"
-        # Saccades move both eyes the same way, and vergence moves them opposite ways.
-        for saccade in find_saccades(eyes.mean(axis=0)[:, None], self.rate_hz):
+        for side, eye in zip(SIDES, eyes, strict=True):
+            if is_railed(eye, self.rate_hz):
+                return "railed channel", f"the {side} eye's signal is cut off; lower its gain"
+        for saccade in self._saccades(eyes, blinks):
             if saccade.amplitude_deg > self.max_saccade_deg:
                 at_s = saccade.start / self.rate_hz
                 return "saccade", f"about {saccade.amplitude_deg:.1f}° at {at_s:.2f} s"
         return None
+
+    def _saccades(self, eyes: Array, blinks: Array) -> list[Saccade]:
+        """Saccades move both eyes the same way, and vergence moves them opposite ways."""
+        return find_saccades(eyes.mean(axis=0)[:, None], self.rate_hz, blinks)
+
+    def _no_response(self, eyes: Array, whole: Array, expected_deg: float) -> tuple[str, str]:
+        saccades = self._saccades(whole, find_blinks(whole.T, self.rate_hz))
+        largest = max(saccades, key=lambda saccade: saccade.amplitude_deg, default=None)
+        if largest and largest.amplitude_deg > self.max_saccade_deg:
+            return "saccade", f"about {largest.amplitude_deg:.1f}°, ahead of the step"
+        if abs(final_value(eyes.sum(axis=0))) > max(1.0, expected_deg / 2):
+            return "no response", "both eyes went the same way; is one channel inverted?"
+        if largest:
+            return "no response", f"only a saccade of about {largest.amplitude_deg:.1f}°"
+        return "no response", "vergence ended about where it began"
 
     def _misbehaviour(self, trial: Trial) -> tuple[str, str]:
         onward = trial.vergence / final_value(trial.vergence)
@@ -129,9 +155,3 @@ def _travel(eyes: Array) -> float:
     distance = np.sort(np.abs(eyes))[:, int(0.7 * length)].sum()
     jitter = np.sort(np.abs(np.diff(eyes)))[:, length // 2].sum()
     return float(max(distance, 10 * jitter) or np.ptp(eyes))
-
-
-def _no_response(eyes: Array, expected_deg: float) -> tuple[str, str]:
-    if abs(final_value(eyes.sum(axis=0))) > max(1.0, expected_deg / 2):
-        return "no response", "both eyes went the same way; is one channel inverted?"
-    return "no response", "vergence ended about where it began"

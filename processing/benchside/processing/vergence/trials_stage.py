@@ -17,6 +17,7 @@ from benchside.streams.settings import ConfigPath
 
 # Every trial has the paper's rate, whatever the tracker's, so that all of a run's can be averaged.
 RATE_HZ = 200.0
+BEFORE_S = np.arange(-100, 0) / RATE_HZ
 
 FIELDS = {
     **ONSET_FIELDS,
@@ -99,7 +100,13 @@ class VergenceTrials(Transform[VergenceTrialsSettings]):
             since_s = (recorded["time"] - onset_ns) / 1e9
             eyes = resample(since_s, channels, self.time_s, SHORTEST_BLINK_S)
         in_degrees = scaling != "per response"
-        trial = self.judge.judge(eyes, in_degrees=in_degrees, step_deg=step_deg, label=kind)
+        trial = self.judge.judge(
+            eyes,
+            in_degrees=in_degrees,
+            step_deg=step_deg,
+            label=kind,
+            before=self._before(onset_ns),
+        )
         if recorded.reason and np.isnan(eyes[:, [0, -1]]).any() and not lost_samples:
             trial.reason, trial.detail = "cut short", recorded.reason.rstrip(".")
         self._report(trial, scaling)
@@ -119,6 +126,14 @@ class VergenceTrials(Transform[VergenceTrialsSettings]):
             "scaling": scaling,
             "lost_samples": lost_samples,
         }
+
+    def _before(self, onset_ns: int) -> Array | None:
+        start_ns = onset_ns + round(BEFORE_S[0] * 1e9)
+        recorded = self.context.between(self.settings.eye, start_ns, onset_ns)
+        if recorded.rows < 2:
+            return None
+        since_s = (recorded["time"] - onset_ns) / 1e9
+        return resample(since_s, self._channels(recorded)[0], BEFORE_S, SHORTEST_BLINK_S)
 
     def _channels(self, recorded: Segment) -> tuple[Array, str]:
         """Both eyes, in degrees where that is possible now, and how they come to be in degrees."""
