@@ -70,7 +70,7 @@ def test_files_that_are_no_usable_model_say_why(path, tmp_path):
 
     assert_refused("There is no model")
     other.write_text("file,label")
-    assert_refused("not a Benchside model")
+    assert_refused("not a Benchside model.* -o NEW.h5")
     h5py.File(other, "w").close()
     assert_refused("not a Benchside model")
     data = bytearray(path.read_bytes())

@@ -42,7 +42,7 @@ class Format:
 
     @contextmanager
     def open(self, path: Path) -> Iterator[h5py.File]:
-        advice = self.advice.format(name=path.name)
+        advice = self.advice.format(name="NEW.h5" if path.exists() else path.name)
         if not path.is_file():
             raise BenchsideError(f"There is no {self.kind} at {path}. {advice}")
         foreign = BenchsideError(f"{path} is not a Benchside {self.kind}. {advice}")
