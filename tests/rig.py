@@ -67,12 +67,24 @@ class Rig:
         """Starts `benchside serve`, and waits until each driver has said how it is."""
         if configuration is not None:
             self.config.write_text(configuration, encoding="utf-8")
-        with (self.folder / "serve.log").open("a") as log:
-            self.process = subprocess.Popen(
-                [*COMMAND, "serve"], cwd=self.folder, env=self.env, stdout=log, stderr=log
-            )
+        self.launch()
         wait_for(self._is_up)
         return self
+
+    def launch(self):
+        """Starts `benchside serve` in a process group of its own, as a shell would."""
+        with (self.folder / "serve.log").open("a") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, "serve"],
+                cwd=self.folder,
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+
+    def children(self):
+        return psutil.Process(self.process.pid).children()
 
     def connect(self):
         return connect(self.config, timeout_s=60)

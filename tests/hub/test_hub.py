@@ -1,6 +1,10 @@
 """The hub with no sockets, a clock that the tests turn, and a disk that they fill."""
 
+import contextlib
+import errno
+import itertools
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +16,7 @@ from benchside.hub.protocol import Refused
 from benchside.journal import records
 from benchside.journal.index import StreamIndex
 from benchside.journal.plan import Part, Plan, RecordingSettings
+from benchside.journal.run import Journal
 from benchside.streams import Block, Close, Column, End, Layout, Open, Status
 
 SAMPLES = Layout({"n": Column("int64")}, continuous=True)
@@ -270,3 +275,34 @@ def test_lag_is_the_age_of_the_oldest_input_that_a_stage_has_not_dealt_with(tmp_
         bench.pass_time(1)
         bench.ask("size", run=1, stage="pca", stream="files", beyond=sizes[second // 2 - 1])
     assert bench.ask("status")["stages"]["pca"]["lag_s"] == 49
+
+
+@pytest.mark.parametrize("writes_left", range(8))
+def test_a_change_of_run_that_a_full_disk_cut_short_is_completed(bench, monkeypatch, writes_left):
+    bench.write(1, [1])
+    writes, opened = itertools.count(), Path.open
+
+    def open_while_there_is_room(path, mode="r", *arguments, **options):
+        if mode[0] in "aw" and next(writes) >= writes_left:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return opened(path, mode, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", open_while_there_is_room)
+        with contextlib.suppress(OSError):
+            bench.new_run(request=5)
+        bench.ask("event", level="warning", kind="restart", message="It must not be refused.")
+    bench.pass_time(1)
+    bench.new_run(request=5)
+    bench.write(2, [2])
+    assert bench.states() == ["ready", "recording"]
+    assert bench.stored() == [[([1], Status.CONTINUED)], [([2], None)]]
+    first = bench.hub.runs.all[1].journal
+    assert Journal.load(first.folder).info == first.info
+
+
+def test_a_stop_does_not_wait_for_a_map_that_its_source_left_open(bench):
+    bench.write(1, Open(MAP), [1], stream="files")
+    assert bench.ask("supervise", processes={}, stop=False)["sealable"]
+    stopping = bench.ask("supervise", processes={}, stop=True)
+    assert stopping == {"states": ["finishing"], "sealable": False}

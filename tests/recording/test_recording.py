@@ -124,3 +124,11 @@ def test_other_files_are_refused_by_name(tmp_path):
     for name, cause in (("text.h5", "not an HDF5 file"), ("other.h5", "not a Benchside run")):
         with pytest.raises(BenchsideError, match=f"{name} is {cause}"):
             open_run(tmp_path / name)
+
+
+def test_a_square_image_has_a_scale_of_its_own_for_each_dimension(tmp_path):
+    layout, block = Layout({"image": Column("uint8", (4, 4))}), Block(image=np.ones((4, 4, 4)))
+    write_run(journal_of(tmp_path / "j", layout, block), tmp_path / "run.h5")
+    with h5py.File(tmp_path / "run.h5") as file:
+        image = file["/entry/data/segment_0001/image"]
+        assert len({dimension[0].name for dimension in image.dims}) == 3

@@ -1,6 +1,7 @@
 """`kill -9` in mid-map: the sealed file must equal an undisturbed run's."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -91,11 +92,32 @@ def test_killing_the_whole_tree(rig, tooth, name):
 def test_killing_the_supervisor_takes_its_children_along(rig, tooth):
     save_to(rig, tooth[0])
     wait_for(lambda: journal_is_part_written(rig, "raman"), interval_s=0.002)
-    children = psutil.Process(rig.process.pid).children()
+    children = rig.children()
     rig.process.kill()
     rig.process.wait()
     wait_for(lambda: not any(map(is_running, children)))
     assert_sealed_once_and_whole(rig.start(), tooth[1])
+
+
+def test_a_stop_as_soon_as_recovery_begins_does_not_take_the_map_twice(rig, tooth):
+    save_to(rig, tooth[0])
+    freeze_when(rig, "hub", lambda: MOMENTS["hub"](rig))
+    rig.kill_all()
+    rig.launch()
+    wait_for(lambda: len(rig.children()) > 4, interval_s=0.002)
+    rig.stop()
+    assert_sealed_once_and_whole(rig.start(), tooth[1])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("children", [2, 4])
+def test_a_stop_signal_to_the_whole_group_spares_processes_that_are_starting(rig, number, children):
+    rig.config.write_text("")
+    rig.launch()
+    wait_for(lambda: len(rig.children()) >= children, interval_s=0.002)
+    os.killpg(rig.process.pid, number)
+    assert rig.process.wait(60) == 0
+    assert not re.search("Traceback|warning|error", rig.log())
 
 
 def test_analyze_gives_the_same_from_the_map_and_from_the_run(rig, tooth):

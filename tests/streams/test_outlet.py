@@ -66,3 +66,21 @@ def test_time_never_decreases(out):
 def test_a_layout_that_no_file_could_hold_is_refused(make):
     with pytest.raises(BenchsideError):
         make()
+
+
+def test_a_lone_size_or_axis_needs_no_tuple():
+    assert Column("float32", 3, "V", "shift") == Column("float32", (3,), "V", ("shift",))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Column("float32", "V"), "whole numbers"),
+        (lambda: Constant([1, [2, 3]]), "differ in length"),
+        (lambda: Constant(1j), "complex128"),
+        (lambda: Constant(np.ones([1] * 10)), "at most 8 dimensions"),
+    ],
+)
+def test_what_no_file_could_hold_is_refused_at_once(make, message):
+    with pytest.raises(BenchsideError, match=message):
+        make()

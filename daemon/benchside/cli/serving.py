@@ -5,14 +5,13 @@ import os
 import signal
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchside.dashboard import access
 from benchside.journal.folders import Folders
-from benchside.service.child import SPAWN
 from benchside.service.configuration import load_plan
 from benchside.service.logs import log_to_stderr
+from benchside.service.spawning import STOP_SIGNALS, in_process
 from benchside.service.supervisor import serve
 
 
@@ -24,13 +23,13 @@ def note_start() -> None:
 def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secret: bool) -> None:
     """The first Ctrl-C or SIGTERM seals the run. A second leaves that to the next start."""
     stop, hurry = threading.Event(), threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: (hurry if stop.is_set() else stop).set())
     log_to_stderr()
     # Checking imports every driver and stage, which this process should not then carry for months.
-    ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    with ProcessPoolExecutor(1, SPAWN, **ignore_ctrl_c) as checker:  # type: ignore[call-overload]
-        plan = checker.submit(load_plan, config).result()
+    plan = in_process(f"checking {config}", load_plan, config)
+    if stop.is_set():
+        return
     if seconds is not None:
         timer = threading.Timer(seconds, stop.set)
         timer.daemon = True

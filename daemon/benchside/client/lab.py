@@ -1,5 +1,6 @@
 """A running daemon, as a script sees it."""
 
+import contextlib
 import itertools
 import secrets
 import weakref
@@ -13,7 +14,7 @@ from benchside.client.publisher import Publisher
 from benchside.client.subscription import Subscription
 from benchside.journal import records
 from benchside.journal.folders import Folders
-from benchside.streams import Column, Constant, Layout, Segment
+from benchside.streams import BenchsideError, Column, Constant, Layout, Segment
 
 
 def connect(configuration: str | Path = DEFAULT_CONFIGURATION, timeout_s: float = 5) -> "Lab":
@@ -53,6 +54,10 @@ class Lab:
         A field is a dtype, or (dtype, shape, unit, axes) cut short anywhere. A segment that is not
         `continuous`, such as a map, is never split between runs.
         """
+        if not isinstance(fields, Mapping):
+            raise BenchsideError('Give each field with its type, as in {"volts": "float32"}.')
+        if "time" in (constants or {}):
+            raise BenchsideError('Each row has a "time", so a constant needs another name.')
         layout = Layout(
             {name: _column(given) for name, given in fields.items()},
             {
@@ -108,9 +113,9 @@ class Lab:
         self.connection.request("pause", paused=False)
 
     def close(self) -> None:
-        with self.connection:
+        with self.connection, contextlib.ExitStack() as closing:
             for child in list(self._children):
-                child.close()
+                closing.callback(child.close)
 
 
 def _column(given: Column | str | tuple[Any, ...]) -> Column:

@@ -5,12 +5,10 @@ import time
 from collections import deque
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from benchside.client.connection import Connection, NoDaemon
 from benchside.hub.protocol import HEARTBEAT_S, Refused
 from benchside.journal import records
-from benchside.streams import TEXT, BenchsideError, Block, Layout, Message, Open
+from benchside.streams import BenchsideError, Layout, Message, Open
 from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 HOLD_S = 0.2
@@ -32,7 +30,7 @@ Rows = tuple[Any, ...]
 
 class _Sent(NamedTuple):
     sequence: int
-    encoded: bytes
+    encoded: bytearray
     items: int
     size: int
     opens: Layout | None
@@ -78,7 +76,9 @@ class Sender:
         with self._progress:
             while self.done_items < items and not self.error:
                 if self._stop.is_set() and self.held not in ("", UNREACHABLE):
-                    raise BenchsideError(f"Its last rows were not recorded, because {self.held}.")
+                    waits = self._identity.get("waits")
+                    fate = "wait for the next start" if waits else "were not recorded"
+                    raise BenchsideError(f"Its last rows {fate}, because {self.held}.")
                 if time.perf_counter() - max(started, self._answered) > patience_s:
                     raise NoDaemon(
                         f"The daemon has not answered for {patience_s:.0f} s. "
@@ -107,7 +107,8 @@ class Sender:
                     self._gather()
                     reopen = self._send(reopen)
                 except NoDaemon:
-                    self.held = UNREACHABLE
+                    # The hub may have stored all that was sent, and then wants no second Open.
+                    self.held, reopen = UNREACHABLE, False
                 except Exception as error:
                     self.error, self._closing = error, True
                 with self._progress:
@@ -117,9 +118,10 @@ class Sender:
         parts = [sent.encoded for sent in self._sent]
         if reopen and self._acknowledged:
             parts.insert(0, records.encode(Open(self._acknowledged)))
+        data = parts[0] if len(parts) == 1 else b"".join(parts)
         report = {"report": self.report} if self.report else {}
         try:
-            reply = self._connection.request("write", b"".join(parts), **self._identity, **report)
+            reply = self._connection.request("write", data, **self._identity, **report)
             answer = reply.header
         except Refused as refusal:
             if refusal.code != "disk":
@@ -139,22 +141,20 @@ class Sender:
         room = BLOCK_BYTES - sum(len(sent.encoded) for sent in self._sent)
         waiting = len(self.queue)
         while waiting and room > 0:
-            item, items = self.queue[0], 1
-            if isinstance(item, Framed):
-                self.queue.popleft()
-            else:
-                item, items = self._gather_rows(waiting, room)
-            opens = item.message.layout if isinstance(item.message, Open) else None
-            self._gathering = opens or self._gathering
             self._sequence += 1
-            writer = self._identity["writer"]
-            encoded = records.encode(
-                item.message, item.remember, writer=writer, sequence=self._sequence
-            )
-            self._sent.append(_Sent(self._sequence, encoded, items, item.size, opens))
-            waiting, room = waiting - items, room - len(encoded)
+            numbers = {"writer": self._identity["writer"], "sequence": self._sequence}
+            if isinstance(item := self.queue[0], Framed):
+                self.queue.popleft()
+                opens = item.message.layout if isinstance(item.message, Open) else None
+                self._gathering = opens or self._gathering
+                encoded = records.encode(item.message, item.remember, **numbers)
+                sent = _Sent(self._sequence, encoded, 1, item.size, opens)
+            else:
+                sent = self._gather_rows(waiting, room, numbers)
+            self._sent.append(sent)
+            waiting, room = waiting - sent.items, room - len(sent.encoded)
 
-    def _gather_rows(self, most_items: int, most_bytes: int) -> tuple[Framed, int]:
+    def _gather_rows(self, most_items: int, most_bytes: int, numbers: dict[str, int]) -> _Sent:
         layout, queue = self._gathering, self.queue
         assert layout is not None
         most_rows, rows, taken = most_bytes / layout.row_bytes, 0, []
@@ -164,10 +164,5 @@ class Sender:
             taken.append(item := queue.popleft())
             rows += item[0]
         _, *columns = zip(*taken, strict=True)
-        fields = {
-            name: np.array([text for part in parts for text in part], object)
-            if column.dtype == TEXT
-            else np.frombuffer(b"".join(parts), column.dtype).reshape(-1, *column.shape)
-            for (name, column), parts in zip(layout.fields.items(), columns, strict=True)
-        }
-        return Framed(Block(fields), None, rows * layout.row_bytes), len(taken)
+        encoded = records.encode_rows(layout, rows, columns, **numbers)
+        return _Sent(self._sequence, encoded, len(taken), rows * layout.row_bytes, None)

@@ -53,10 +53,11 @@ class Hub:
         for run in self.runs.all.values():
             for stage, lag in run.lags.items():
                 lag.tick(run.logs.get(run.plan.stages[stage].input), now_ns)
+        self.runs.retire(at_once=bool(self.disk.alarm))  # First, since it makes room for the rest.
         self.disk.measure()
+        self.runs.end_earlier()
         self.leases.expire()
         self.runs.enforce_limits()
-        self.runs.retire(at_once=bool(self.disk.alarm))
 
     # Writers. A stage's request names its run; a source's goes to whichever is recording.
 
@@ -176,9 +177,7 @@ class Hub:
     # The daemon's other processes.
 
     def on_recomputed(self, header: Header, _: Buffer) -> Reply:
-        run = self.runs[header["run"]]
-        run.info.recomputed = True
-        run.journal.save()
+        self.runs[header["run"]].journal.update(recomputed=True)
         return Reply({})
 
     def on_sealed(self, header: Header, _: Buffer) -> Reply:
@@ -189,9 +188,12 @@ class Hub:
         self.runs.event(header["level"], header["kind"], header["message"])
         return Reply({})
 
-    def on_supervise(self, header: Header, _: Buffer) -> Reply | None:
+    def on_supervise(self, header: Header, _: Buffer) -> Reply:
+        """Once the sources have stopped, only runs that await none of them are `sealable`."""
         self.processes = header["processes"]
         if header["stop"]:
             self.leases.stop_scripts()
             self.runs.stop()
-        return self.on_runs({}, b"")
+        unsealed = [run for run in self.runs.all.values() if not run.info.sealed]
+        sealable = self.runs.live is not None or not all(run.awaits_source for run in unsealed)
+        return Reply({"states": [run.state for run in unsealed], "sealable": sealable})

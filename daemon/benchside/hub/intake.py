@@ -1,5 +1,6 @@
 """Taking writers' records into the journal, each exactly once."""
 
+import contextlib
 from typing import Any
 
 from benchside.hub.disk import Disk
@@ -39,6 +40,8 @@ class Intake:
                     self._take(stream, record, waits)
                     if record.writer:
                         self.runs.ledger.note(stream, record)
+                    if record.kind == Kind.CLOSE:
+                        self.runs.enforce_limits()
         except _NotYet as not_yet:
             asked = not_yet.args[0]
         return {"acknowledged": sequences.get(writer, 0), **asked}
@@ -68,10 +71,9 @@ class Intake:
             return
         self._append(stream, log, record)
         self.runs.unsynced.add(log.path)
-        if record.kind == Kind.CLOSE:
-            if run.info.ended_ns:
+        if record.kind == Kind.CLOSE and run.info.ended_ns:
+            with contextlib.suppress(OSError):  # The record is stored. The next tick tries again.
                 run.end_sources()
-            self.runs.enforce_limits()
 
     def _needs_storing(self, run: Run, stream: str, record: Record, waits: bool) -> bool:
         """Decides on a record that finds no segment open."""

@@ -30,8 +30,7 @@ def pause(runs: Runs, paused: bool) -> None:
         return
     if paused:
         run.split(Status.PAUSED, "Recording was paused.")
-    run.info.paused = paused
-    run.journal.save()
+    run.journal.update(paused=paused)
     missed = []
     for stream, tally in runs.tallies.items():
         if tally.passed_over:

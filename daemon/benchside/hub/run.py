@@ -37,6 +37,10 @@ class Run:
         return sum(log.size for log in self.logs.values())
 
     @property
+    def awaits_source(self) -> bool:
+        return any(log.open_segment for log in self.sources.values())
+
+    @property
     def state(self) -> State:
         """A "recovering" run needs its stages computed again; a "ready" one only its file."""
         if self.info.sealed:
@@ -69,8 +73,7 @@ class Run:
 
     def end(self, now_ns: int, status: Status, reason: str) -> None:
         self.split(status, reason)
-        self.info.ended_ns, self.info.end_reason = now_ns, reason
-        self.journal.save()
+        self.journal.update(ended_ns=now_ns, end_reason=reason)
         self.end_sources()
 
     def end_sources(self) -> None:

@@ -1,5 +1,6 @@
 """The hub's runs: loading them, rolling over from one to the next, and deleting their journals."""
 
+import contextlib
 import logging
 import shutil
 from collections import defaultdict, deque
@@ -93,6 +94,16 @@ class Runs:
             self._end(self.live, Status.STOPPED, "The daemon was stopped.")
             self.live = None
 
+    def end_earlier(self) -> None:
+        """Completes whatever change of run a crash or a full disk interrupted."""
+        for run in self.all.values():
+            if run.info.ended_ns:
+                run.end_sources()
+            elif run.info.recovered:
+                self._end(run, Status.ABANDONED, "The daemon died.")
+            elif run is not self.live:
+                self._end(run, Status.CONTINUED, "A new run began.")
+
     def enforce_limits(self) -> None:
         if not (run := self.live) or not run.has_rows:
             return
@@ -111,8 +122,8 @@ class Runs:
         run = self.all.get(number)
         if run is None or run.state != "ready":
             return
-        run.info.sealed, run.info.file, run.sealed_ns = True, file, self.clock.now_ns()
-        run.journal.save()
+        run.journal.update(sealed=True, file=file)
+        run.sealed_ns = self.clock.now_ns()
         if file:
             self._note_file(run)
             self.sealed_count += 1
@@ -136,11 +147,12 @@ class Runs:
             shutil.rmtree(folder, ignore_errors=True)
 
     def event(self, level: Level, kind: str, message: str) -> None:
-        """Records an event of the daemon's own in the live run."""
+        """Records an event of the daemon's own in the live run, or on a full disk in the log."""
         event = Event(self.clock.now_ns(), level, kind, message)
         self.announce("", event)
         if self.live:
-            self.live.log(EVENTS).write(event)
+            with contextlib.suppress(OSError):
+                self.live.log(EVENTS).write(event)
 
     def announce(self, stream: str, event: Event) -> None:
         self.recent.append((stream, event))
@@ -171,13 +183,11 @@ class Runs:
             damage = [
                 line for name in journal.sources() for line in self._repair(journal.path(name))
             ]
-            info.session, info.recovered, info.recomputed = self.session, True, False
-            journal.save()
+            journal.update(session=self.session, recovered=True, recomputed=False)
         try:
             self.all[info.number] = run = Run(journal)
         except records.DamagedRecord:
-            info.session = 0
-            journal.save()
+            journal.update(session=0)
             return self._load(folder)
         if info.file:
             self._note_file(run)
@@ -191,17 +201,11 @@ class Runs:
         return [f"{lost} bytes of a journal were damaged. It is kept as {aside}."] if lost else []
 
     def _take_up(self) -> None:
-        """Completes whatever change of run a crash interrupted, and makes sure of a live run."""
+        """Goes on with the live run that the last hub left, or else begins one."""
         last = self.all.get(max(self.all, default=0))
-        for run in self.all.values():
-            if run.info.ended_ns:
-                run.end_sources()
-            elif run.info.recovered:
-                self._end(run, Status.ABANDONED, "The daemon died.")
-            elif run is not last:
-                self._end(run, Status.CONTINUED, "A new run began.")
-            else:
-                self.live = run
+        if last and not last.info.ended_ns and not last.info.recovered:
+            self.live = last
+        self.end_earlier()
         if self.live is None:
             self.roll_over("")
         self.enforce_limits()

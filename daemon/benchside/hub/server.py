@@ -86,7 +86,8 @@ class Server:
         try:
             self.hub.tick()
         except OSError as error:
-            log.error("The recording folder cannot be used: %s", error)
+            if not self.hub.disk.alarm:
+                log.error("The recording folder cannot be used: %s", error)
 
     def _receive(self, peer: bytes, frames: list[memoryview]) -> None:
         try:

@@ -28,6 +28,7 @@ from benchside.streams import (
     Segment,
     Status,
 )
+from benchside.streams.layout import as_json
 from benchside.streams.outlet import Memo
 
 VERSION = 1
@@ -89,17 +90,40 @@ def frame(
     time_ns: int = 0,
     writer: int = 0,
     sequence: int = 0,
-) -> bytes:
+) -> bytearray:
+    """Copies each of the `buffers` once, and no more."""
     packed = pack(meta) if meta else b""
-    data_bytes = sum(buffer.nbytes for buffer in buffers)
-    head = _HEAD.pack(VERSION, kind, len(packed), data_bytes, rows, writer, sequence, time_ns)
-    checksum = crc32(packed, crc32(head))
-    for buffer in buffers:
-        checksum = crc32(buffer, checksum)
-    return b"".join([_CHECK.pack(MAGIC, checksum), head, packed, *buffers])
+    record = bytearray().join([bytes(PREFIX_BYTES), packed, *buffers])
+    data_bytes = len(record) - PREFIX_BYTES - len(packed)
+    head = VERSION, kind, len(packed), data_bytes, rows, writer, sequence, time_ns
+    _HEAD.pack_into(record, _CHECK.size, *head)
+    _CHECK.pack_into(record, 0, MAGIC, crc32(memoryview(record)[_CHECK.size :]))
+    return record
 
 
-def encode(message: Message, remember: Memo = None, *, writer: int = 0, sequence: int = 0) -> bytes:
+def encode_rows(
+    layout: Layout, rows: int, columns: Sequence[Sequence[Any]], *, writer: int, sequence: int
+) -> bytearray:
+    """A block whose `columns` are in pieces: bytes, or for text lists."""
+    text: dict[str, list[str]] = {}
+    buffers: list[bytes] = []
+    time_ns = 0
+    for (name, column), pieces in zip(layout.fields.items(), columns, strict=True):
+        if column.dtype == TEXT:
+            text[name] = [value for piece in pieces for value in piece]
+        else:
+            buffers += pieces
+        if name == "time" and column.dtype == "int64":
+            time_ns = int(np.frombuffer(pieces[-1], np.int64)[-1])
+    meta = {"text": text} if text else {}
+    return frame(
+        Kind.BLOCK, meta, buffers, rows=rows, time_ns=time_ns, writer=writer, sequence=sequence
+    )
+
+
+def encode(
+    message: Message, remember: Memo = None, *, writer: int = 0, sequence: int = 0
+) -> bytearray:
     """A block's fields must be in the layout's order and types."""
     meta: dict[str, Any] = {"remember": dict(remember)} if remember else {}
     buffers: list[Any] = []
@@ -117,7 +141,7 @@ def encode(message: Message, remember: Memo = None, *, writer: int = 0, sequence
         case Open(layout):
             kind, meta["layout"] = Kind.OPEN, _plain_layout(layout)
         case Close(status, reason, attributes):
-            kind, meta["close"] = Kind.CLOSE, [status.value, reason, _json(attributes)]
+            kind, meta["close"] = Kind.CLOSE, [status.value, reason, as_json(attributes)]
         case Event():
             kind, meta["event"] = Kind.EVENT, astuple(message)
         case End():
@@ -207,7 +231,7 @@ def field_of(layout: Layout, record: Record, name: str) -> Array:
     return np.frombuffer(data, column.array_dtype)
 
 
-def encode_segment(segment: Segment) -> bytes:
+def encode_segment(segment: Segment) -> bytearray:
     close = Close(segment.status, segment.reason)
     return encode(Open(segment.layout)) + encode(segment.block) + encode(close)
 
@@ -231,15 +255,6 @@ def fits(layout: Layout, record: Record) -> bool:
     return bool(layout.fields) and data_bytes == len(record.data)
 
 
-def _json(attributes: Any) -> str:
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic | np.ndarray):
-            return value.tolist()
-        raise BenchsideError(f"An attribute cannot hold a {type(value).__name__}. Give text.")
-
-    return json.dumps(dict(attributes), default=plain)
-
-
 def _plain_layout(layout: Layout) -> dict[str, Any]:
     constants = {}
     for name, c in layout.constants.items():
@@ -247,13 +262,13 @@ def _plain_layout(layout: Layout) -> dict[str, Any]:
             dtype, values = TEXT, [str(value) for value in c.value.flat]
             constants[name] = [dtype, c.value.shape, values, c.unit, c.axes, c.description]
         else:
-            dtype = Column(c.value.dtype.name).dtype
+            dtype = c.value.dtype.name
             data = c.value.astype(dtype).tobytes()
             constants[name] = [dtype, c.value.shape, data, c.unit, c.axes, c.description]
     return {
         "fields": {name: asdict(column) for name, column in layout.fields.items()},
         "constants": constants,
-        "attributes": _json(layout.attributes),
+        "attributes": as_json(layout.attributes),
         "signal": layout.signal,
         "continuous": layout.continuous,
     }

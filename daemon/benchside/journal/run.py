@@ -48,7 +48,7 @@ class Journal:
     def create(cls, folder: Path, info: RunInfo) -> "Journal":
         folder.mkdir(parents=True, exist_ok=True)
         journal = cls(folder, info)
-        journal.save()
+        journal.update()
         sync_folder(folder.parent)
         return journal
 
@@ -56,9 +56,13 @@ class Journal:
     def load(cls, folder: Path) -> "Journal":
         return cls(folder, RunInfo.model_validate_json((folder / "run.json").read_bytes()))
 
-    def save(self) -> None:
+    def update(self, **changes: object) -> None:
+        """Changes `info` on the disk and then in memory, so that on a full disk neither changes."""
         with whole_file(self.folder / "run.json", replace=True) as partial:
-            partial.write_text(self.info.model_dump_json(), encoding="utf-8")
+            changed = self.info.model_copy(update=changes)
+            partial.write_text(changed.model_dump_json(), encoding="utf-8")
+        for name, value in changes.items():
+            setattr(self.info, name, value)
 
     def path(self, stream: str) -> Path:
         return stream_path(self.folder, stream)

@@ -1,5 +1,6 @@
 """One segment as a NeXus NXdata group, with dimension scales for netCDF readers such as xarray."""
 
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,11 +82,13 @@ def _attach_scales(group: h5py.Group, layout: Layout, pool: ThreadPoolExecutor) 
     for axis in scales:
         group[axis].make_scale(axis)
     for name in dimensions.keys() - scales:
-        dataset = group[name]
+        dataset, sizes = group[name], Counter[int]()
         for dimension, (axis, size) in enumerate(zip(dimensions[name], dataset.shape, strict=True)):
             # With a dot, these cannot be the name of a field.
-            is_rows = name in layout.fields and dimension == 0
-            scale = axis or ("index.row" if is_rows else f"index.{size}")
+            scale = axis or "index.row"
+            if not axis and (dimension or name not in layout.fields):
+                sizes[size] += 1  # xarray cannot tell apart two dimensions that share a scale.
+                scale = f"index.{size}" if sizes[size] == 1 else f"index.{size}.{sizes[size]}"
             if scale not in group:
                 write_array(group, scale, np.arange(size), pool).make_scale(scale)
             dataset.dims[dimension].attach_scale(group[scale])

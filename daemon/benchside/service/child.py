@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import multiprocessing
 import os
 import time
 from collections import Counter
@@ -10,13 +9,13 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from benchside.service.process import Brief, Pulse, work
+from benchside.service.spawning import SPAWN, stop_signals_held
 
 SILENT_S = 30
 BUSY_S = 900
 STEADY_S = 10
 FATAL_DEATHS = 3
 
-SPAWN = multiprocessing.get_context("spawn")
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -74,7 +73,8 @@ class Child:
         self._pulse.silent_s, self._pulse.task = 0, b""
         theirs, self._pipe = SPAWN.Pipe(duplex=False)
         self.process = SPAWN.Process(target=work, args=(brief, self._pulse, theirs), name=self.name)
-        self.process.start()
+        with stop_signals_held():
+            self.process.start()
         theirs.close()
         self.pid = self.process.pid
         self._started, self._killed_because = time.perf_counter(), ""

@@ -4,7 +4,6 @@ import ctypes
 import importlib
 import logging
 import os
-import signal
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from multiprocessing.connection import Connection
 from benchside.journal.folders import Folders
 from benchside.journal.plan import Plan
 from benchside.service.logs import log_to_stderr
+from benchside.service.spawning import ignore_stop_signals
 from benchside.streams import BenchsideError
 from benchside.streams.clock import Clock
 
@@ -50,9 +50,7 @@ class Brief:
 
 
 def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
-    # Ctrl-C reaches the whole group, but it is for the supervisor to stop things in order.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    ignore_stop_signals()
     sys.setswitchinterval(0.001)
     log_to_stderr()
     stop = threading.Event()
@@ -60,7 +58,7 @@ def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
     code = 0
     try:
         importlib.import_module(f"benchside.service.workers.{brief.role}").run(brief, pulse, stop)
-    except BenchsideError as error:
+    except (BenchsideError, OSError) as error:
         log.error("%s: %s", brief.stream or brief.role, error)
         code = REFUSED_EXIT
     except BaseException:

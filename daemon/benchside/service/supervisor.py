@@ -86,7 +86,8 @@ class Supervisor:
             self.web,
             self.recovery,
         ]
-        self.runs: list[Any] | None = None  # The unsealed ones, once the hub has answered.
+        self.states: list[str] | None = None  # Of the unsealed runs, once the hub has answered.
+        self._sealable = True
         self._deaths: deque[str] = deque()
         self._stop_hub = False
         self._news = threading.Event()
@@ -109,9 +110,9 @@ class Supervisor:
             self._stop_hub = True
             self._news.set()
             self._tend_until(
-                lambda: hurry.is_set() or self.runs == [], deadline - time.perf_counter()
+                lambda: hurry.is_set() or not self._sealable, deadline - time.perf_counter()
             )
-            if self.runs:
+            if self.states:
                 log.warning("What is not sealed yet is safe, and is finished at the next start.")
             for child in self.children[1:]:
                 child.kill()
@@ -131,13 +132,12 @@ class Supervisor:
         while not finished() and last - started < most_s:
             # After the machine has slept, nobody is blamed for the silence.
             elapsed_s, last = min(1, time.perf_counter() - last), time.perf_counter()
-            self.recovery.wanted = self.hub.wanted and any(
-                state == "recovering" for _, state, _ in self.runs or ()
-            )
+            self.recovery.wanted = self.hub.wanted and "recovering" in (self.states or ())
             before = self._processes()
             for child in self.children:
                 if death := child.tend(elapsed_s):
-                    if child is self.hub and self.runs is None and child.exit_code == REFUSED_EXIT:
+                    starting = child is self.hub and self.states is None
+                    if starting and child.exit_code == REFUSED_EXIT:
                         raise BenchsideError("The daemon could not start.")
                     self._deaths.append(f"The process {child.name} {death}, and is restarted.")
             if self._processes() != before:
@@ -166,9 +166,9 @@ class Supervisor:
                     reply = hub.request(
                         "supervise", processes=self._processes(), stop=self._stop_hub
                     )
-                    if self.runs is None:
+                    if self.states is None:
                         log.info("Recording to %s. Ctrl-C stops and seals.", self.folders.runs)
-                    self.runs = reply.header["runs"]
+                    self.states, self._sealable = reply.header["states"], reply.header["sealable"]
                     pause_s = 0.02 if self._stop_hub else 1
                 self._news.wait(pause_s)
                 self._news.clear()

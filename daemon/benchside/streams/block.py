@@ -13,7 +13,10 @@ Array: TypeAlias = NDArray[Any]
 
 def as_array(values: Any) -> Array:
     """`values` as an array; text becomes an array of `str` objects, which slices like the rest."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise BenchsideError("The values are no array: their rows differ in length.") from None
     return array.astype(object) if array.dtype.kind in "UT" else array
 
 

@@ -1,6 +1,7 @@
 """Layouts: what a segment's rows hold, and what is true of the segment as a whole."""
 
 import dataclasses
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from benchside.streams.errors import BenchsideError, suggest
 
 TEXT = "str"
 MAX_ROW_BYTES = 10**9
+MAX_DIMENSIONS = 8
 
 # A run's file keeps these beside a segment's own attributes.
 RESERVED_ATTRIBUTES = frozenset(
@@ -29,6 +31,19 @@ def check_name(name: str, what: str) -> None:
             f"{name!r} cannot name a {what}: use up to 63 letters, digits, _ and -, "
             "and start with a letter."
         )
+
+
+def _names(axes: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (axes,) if axes and isinstance(axes, str) else tuple(axes)
+
+
+def as_json(attributes: Mapping[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        raise BenchsideError(f"An attribute cannot hold a {type(value).__name__}. Give text.")
+
+    return json.dumps(dict(attributes), default=plain)
 
 
 @dataclass(frozen=True)
@@ -49,9 +64,15 @@ class Column:
         if dtype.kind != "U" and (dtype.kind not in "biuf" or dtype.itemsize > 8):
             raise BenchsideError(f'A field holds numbers, "bool" or "str", not {self.dtype!r}.')
         object.__setattr__(self, "dtype", TEXT if dtype.kind == "U" else dtype.name)
-        object.__setattr__(self, "shape", tuple(int(size) for size in self.shape))
-        object.__setattr__(self, "axes", tuple(self.axes))
-        if min(self.shape, default=1) < 1 or len(self.shape) > (0 if self.dtype == TEXT else 8):
+        shape = np.atleast_1d(self.shape)
+        if shape.size and shape.dtype.kind not in "iu":
+            raise BenchsideError(
+                f"A field's shape is whole numbers, like (3,), not {self.shape!r}."
+            )
+        object.__setattr__(self, "shape", tuple(shape.tolist()))
+        object.__setattr__(self, "axes", _names(self.axes))
+        most_dimensions = 0 if self.dtype == TEXT else MAX_DIMENSIONS
+        if min(self.shape, default=1) < 1 or len(self.shape) > most_dimensions:
             raise BenchsideError(f"A {self.dtype} field cannot have the shape {self.shape}.")
         if self.row_bytes > MAX_ROW_BYTES:
             raise BenchsideError(f"A row of {self.row_bytes / 1e6:,.0f} MB is over the 1 GB limit.")
@@ -99,7 +120,11 @@ class Constant:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "value", as_array(self.value))
-        object.__setattr__(self, "axes", tuple(self.axes))
+        object.__setattr__(self, "axes", _names(self.axes))
+        if self.value.dtype != object:
+            Column(self.value.dtype.name)  # Checks the type.
+        if self.value.ndim > MAX_DIMENSIONS:
+            raise BenchsideError(f"A constant has at most {MAX_DIMENSIONS} dimensions.")
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -144,6 +169,7 @@ class Layout:
             if not all(isinstance(text, str) for text in (part.unit, part.description, *axes)):
                 raise BenchsideError(f'The unit, axes and description of "{name}" must be text.')
             self._check_axes(name, shape, axes)
+        object.__setattr__(self, "continuous", bool(self.continuous))
         if self.signal not in self.fields:
             first = next((name for name in self.fields if name != "time"), "")
             object.__setattr__(self, "signal", first)

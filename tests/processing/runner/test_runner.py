@@ -116,3 +116,21 @@ def test_output_that_does_not_fit_its_layout_fails_the_segment():
         Status.FAILED,
         "Expected the fields value, time, but got other.",
     )
+
+
+class Unstorable(Center):
+    def result(self):
+        result = super().result()
+        return dataclasses.replace(result, layout=result.layout.with_attributes(tags={"a"}))
+
+
+class Quitter(Center):
+    def result(self):
+        raise SystemExit("no licence")
+
+
+@pytest.mark.parametrize(("stage", "reason"), [(Unstorable, "a set"), (Quitter, "no licence")])
+def test_what_would_take_the_process_down_fails_the_segment_alone(stage, reason):
+    [result] = run_stage(stage, {}, samples([1, 2]))
+    assert result.status == Status.FAILED
+    assert reason in result.reason

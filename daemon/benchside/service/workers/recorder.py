@@ -19,6 +19,7 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
             for number in (number for number, state, _ in runs if state == "ready"):
                 try:
                     path = seal(Journal.load(folders.journal(number)), folders.runs)
+                    hub.request("sealed", run=number, file=str(path or ""))
                 except Exception as error:
                     if number not in troubled:
                         troubled.add(number)
@@ -26,5 +27,3 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
                             f"A run stays in its journal until it can be sealed. {explain(error)}"
                         )
                         hub.request("event", level="error", kind="sealing", message=message)
-                else:
-                    hub.request("sealed", run=number, file=str(path or ""))

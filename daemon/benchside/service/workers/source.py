@@ -20,6 +20,8 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     out = Writer(brief.folders, brief.stream, supervised=True, live=not resumes, stop=stop)
     if out.layout is not None and not resumes:
         out.close(Status.ABANDONED, "Its driver's process died.")
+    elif stop.is_set():
+        return  # A half-read file stays open for the next start. Closed, it would be taken twice.
     delay_s, last_problem = 0.5, ""
     while not stop.is_set():
         try:

@@ -17,7 +17,7 @@ from benchside.processing.runner import Host, run_stage
 from benchside.service.hosting import Turns, stage_specs
 from benchside.service.process import Brief, Pulse
 from benchside.service.workers.watching import unsealed_runs
-from benchside.streams import Segment
+from benchside.streams import BenchsideError, Segment
 from benchside.streams.errors import explain
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,10 @@ class _Stages:
                 return StreamIndex(path, functools.partial(await_size, stream))
 
             def show_draft(stream: str, draft: Segment) -> None:
-                data = records.encode_segment(draft)
+                try:
+                    data = records.encode_segment(draft)
+                except BenchsideError:
+                    return  # The stored result will fail in the same way, and say why.
                 about = {"run": run, "stream": stream, "rows": draft.rows, "reason": draft.reason}
                 hub.request("show_draft", data, **about)
 

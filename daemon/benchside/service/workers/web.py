@@ -2,19 +2,15 @@
 
 import asyncio
 import functools
-import multiprocessing
-import os
 import shutil
 import threading
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 
 from benchside.client import Lab
 from benchside.dashboard.server import Dashboard
 from benchside.journal.folders import Folders
-from benchside.service.child import SPAWN
 from benchside.service.process import Brief, Pulse
-from benchside.streams import BenchsideError
+from benchside.service.spawning import in_process
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
@@ -25,20 +21,7 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
 
 def _in_process(folders: Folders, kind: str, run: Path | None, out: Path) -> None:
     """Stages and matplotlib are heavy and may crash, so they get a process that then exits."""
-    try:
-        with ProcessPoolExecutor(1, SPAWN, _die_with_parent) as pool:
-            pool.submit(_job, folders, run, out).result()
-    except BrokenExecutor:
-        raise BenchsideError(f"The process that was making the {kind} died.") from None
-
-
-def _die_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    in_process(f"making the {kind}", _job, folders, run, out)
 
 
 def _job(folders: Folders, run: Path | None, out: Path) -> None:

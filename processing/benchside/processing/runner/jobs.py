@@ -12,6 +12,7 @@ from benchside.processing.runner.host import Host
 from benchside.processing.stage import Fit, NoResult, Transform
 from benchside.streams import BenchsideError, Block, Close, Layout, Outlet, Segment, Status
 from benchside.streams.errors import explain
+from benchside.streams.layout import as_json
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Job:
             yield
         except NoResult as error:
             self.failure = Close(Status.SKIPPED, str(error))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not isinstance(error, BenchsideError) and not self.context.drafting:
                 log.exception("%s has a fault", self.context.name)
             self.failure = Close(Status.FAILED, explain(error))
@@ -121,6 +122,7 @@ class FitJob(Job):
             with self.guarded(), self.working():
                 result = self._stage.result()
                 layout = self._with_origin(result.layout)
+                as_json(layout.attributes)  # So that what cannot be stored fails the stage alone.
                 block = layout.conform(result.block) if result.rows else layout.empty()
                 self.context.drafting = False
                 if result.status != Status.COMPLETE or result.reason:

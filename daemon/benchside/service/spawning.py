@@ -1,0 +1,61 @@
+"""Starting processes that are deaf to Ctrl-C and never outlive the one that started them."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from typing import TypeVar
+
+from benchside.streams import BenchsideError
+
+SPAWN = multiprocessing.get_context("spawn")
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def stop_signals_held() -> Iterator[None]:
+    """A process started in here inherits the hold, which covers it until it can ignore them."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Started by the first child instead, it would lift the hold.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def ignore_stop_signals() -> None:
+    """They reach the whole group, but it is for the supervisor to stop things in order."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def in_process(task: str, function: Callable[..., T], *arguments: object) -> T:
+    """Calls `function` in a process that then exits, with all that it imported."""
+    try:
+        with ProcessPoolExecutor(1, SPAWN, _follow_parent) as pool:
+            with stop_signals_held():
+                call = pool.submit(function, *arguments)
+            return call.result()
+    except BrokenExecutor:
+        raise BenchsideError(f"The process that was {task} died.") from None
+
+
+def _follow_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    ignore_stop_signals()
+    threading.Thread(target=watch, daemon=True).start()
