@@ -148,7 +148,10 @@ def test_spectra_and_eye_recordings_are_told_apart(tmp_path):
         assert Inputs([path]).template() == "raman"
 
 
-@pytest.mark.parametrize(("end", "cell"), [(0, "4O0.5"), (0, "#VALUE!"), (-1, "422.5x")])
+@pytest.mark.parametrize(
+    ("end", "cell"),
+    [(0, "4O0.5"), (0, "#VALUE!"), (0, "n/a"), (0, ""), (0, "about 400.5"), (-1, "422.5x")],
+)
 def test_a_damaged_end_of_the_axis_is_not_taken_for_a_heading(read_text, end, cell):
     table = in_rows("x", "y", before=lambda i: (i, 0)).replace(str(AXIS[end]), cell, 1)
     [refusal] = read_text(table).messages("refused")

@@ -69,14 +69,18 @@ def test_anything_else_is_refused_with_its_cause(tmp_path, text, message):
         read_reference(tmp_path / "bad.txt")
 
 
-@pytest.mark.parametrize("row", ["{},#N/A", "{},1O2", "{},", "{}x,17"])
+@pytest.mark.parametrize(
+    "row", ["{},#N/A", "{},1O2", "{},", "{}x,17", "about {},17", "NaN,17", "#DIV/0!,17", ",17"]
+)
 def test_a_damaged_first_row_is_not_taken_for_a_heading(tmp_path, row):
     before = row.format(2 * TABLE[0, 0] - TABLE[1, 0])
     with pytest.raises(BenchsideError, match="line 2"):
         read_reference(written(tmp_path, header=f"Shift,Counts\n{before}\n"))
 
 
-@pytest.mark.parametrize("title", ["1024", "Laser,532", "2024,quartz", "4-nitrophenol,powder"])
+@pytest.mark.parametrize(
+    "title", ["1024", ",0", "Laser,532", "2024,quartz", "4-nitrophenol,powder"]
+)
 def test_a_title_may_hold_a_number(tmp_path, title):
     reference = read_reference(written(tmp_path, header=f"{title}\n"))
     np.testing.assert_array_equal(reference.intensity, TABLE[:, 1])

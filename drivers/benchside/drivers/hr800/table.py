@@ -20,7 +20,7 @@ COORDINATES = {"x": "µm", "y": "µm", "z": "µm"}  # With their usual units.
 AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
 EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
-SPREADSHEET_ERRORS = ("##", "#N/A", "#NAME", "#NUM", "#REF", "#VALUE", "#DIV")
+NO_NUMBER = re.compile(r"##+|#\w+[!?]|#DIV/0!|#?N/A|nan|-?inf(inity)?", re.IGNORECASE)
 LAYOUTS = (
     'Put the spectral axis in the first row, or in a first column headed "Raman shift" or '
     '"wavelength".'
@@ -118,10 +118,13 @@ def _numbers(cells: list[str]) -> Array:
     return np.array([float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)])
 
 
-def _is_damaged(cell: str) -> bool:
-    """Whether it is a spreadsheet's error, or a number with a slip in it, and so no heading."""
+def _is_damaged(cell: str, nearest: Array) -> bool:
+    """Whether a cell at an end of the axis belongs to it. `nearest` are the values from there."""
+    expected, step = 2 * nearest[0] - nearest[1], abs(nearest[1] - nearest[0])
+    continues = (abs(_numbers(NUMBER.findall(cell)) - expected) < step / 2).any()
     is_mostly_digits = len(re.findall(r"\d", cell)) > max(len(re.findall(r"[^\d.,\s]", cell)), 1)
-    return is_mostly_digits or cell.startswith(SPREADSHEET_ERRORS)
+    # An axis that counts its channels may well follow a heading such as "T0".
+    return bool(NO_NUMBER.fullmatch(cell) or is_mostly_digits or (continues and expected > 9))
 
 
 def _is_axis(values: Array) -> bool:
@@ -161,9 +164,12 @@ def _has_axis_on_top(table: Table) -> bool:
 def _in_rows(table: Table) -> Segment:
     channels = [i for i, cell in enumerate(table.header) if NUMBER.fullmatch(cell)]
     others = [i for i in range(len(table.header)) if i not in channels]
+    axis = _numbers(table.header)
+    ends = {channels[0] - 1: axis, channels[-1] + 1: axis[::-1]}
     for i in others:
-        cell, is_at_an_end = table.header[i], i in (channels[0] - 1, channels[-1] + 1)
-        if channels[0] < i < channels[-1] or (is_at_an_end and _is_damaged(cell)):
+        cell = table.header[i]
+        is_gap = not cell and i > 1 and all(table.header[:i])
+        if channels[0] < i < channels[-1] or (i in ends and (is_gap or _is_damaged(cell, ends[i]))):
             raise table.error(table.header_line, f'"{cell[:40]}" in the axis is no number.')
     headings = [table.header[i] for i in others]
     if not any(headings) and len(headings) < len(USUAL_COORDINATES):  # As LabSpec leaves them.
@@ -180,8 +186,7 @@ def _in_rows(table: Table) -> Segment:
             about[name] = Column("float64", unit=unit), table.numbers([others[place]])[:, 0]
         else:
             about[name] = Column(TEXT), np.array(cells)
-    axis, unit = _numbers(table.header), _axis_unit(" ".join(headings))
-    return spectra_of(table.numbers(channels), axis, unit, about)
+    return spectra_of(table.numbers(channels), axis, _axis_unit(" ".join(headings)), about)
 
 
 def _in_columns(table: Table) -> Segment:

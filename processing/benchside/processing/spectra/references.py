@@ -25,6 +25,10 @@ MAX_BYTES = 10 * 2**20
 SEPARATORS = "\t;, "
 TWO_COLUMNS = "A reference is text with two columns of numbers: the axis, then the intensity."
 NUMBERS = re.compile(r'[\s",;]*[-+.]?\d[-+.,\deE]*[\s",;]+[-+.]?\d[-+.,;"\s\deE]*$')
+NO_AXIS_VALUE = re.compile(
+    r'"?(|##+|#\w+[!?]|#DIV/0!|#?N/A|nan|-?inf(inity)?)"?[\t,;][\s"]*-?\d[-+.,\deE]*[\s",;]*$',
+    re.IGNORECASE,
+)
 # As LabSpec's header or a column's heading says it. A line about the laser says nothing.
 AXIS_IN_NM = re.compile(
     r"""^(\#AxisUnit\[1\]=\s*nm|\#(Range|Spectro\w*)\ \(nm\)|[\#\s"]*(wave\w*|lambda)?[\s_(\[/]*nm
@@ -91,7 +95,8 @@ def _parse(file: str, data: bytes) -> Reference:
     # With decimal points about, a comma would group thousands.
     has_points = any("." in line for line, pair in zip(lines, pairs, strict=True) if pair)
     for number, (line, pair) in enumerate(zip(lines[first:], pairs[first:], strict=True), first):
-        is_blank = line.startswith("#") or not line.strip(SEPARATORS + '"')
+        is_comment = line.startswith("#") and not NO_AXIS_VALUE.match(line)
+        is_blank = is_comment or not line.strip(SEPARATORS + '"')
         is_grouped = has_points and "," in "".join(_cells(line, separator))
         if not is_blank and (is_grouped or not pair):
             raise BenchsideError(f"{file}, line {number + 1}: {line[:60]!r}. {TWO_COLUMNS}")
@@ -109,11 +114,15 @@ def _parse(file: str, data: bytes) -> Reference:
 
 def _continues(line: str, rows: list[tuple[float, float]], separator: str) -> bool:
     """Whether the line above `rows` is a damaged one of them, and no title or count of points."""
+    if NO_AXIS_VALUE.match(line):
+        return line != f"{separator}0"  # How pandas heads a series that has no name.
     cells = _cells(line, separator)
     if not cells or separator not in line or len(rows) < 2 or line.startswith("#"):
         return False
-    if before := _pair(f'"{cells[0]}" 0', " "):
-        return 0 < (rows[0][0] - before[0]) / (rows[1][0] - rows[0][0] or math.inf) < 3
+    step = rows[1][0] - rows[0][0] or math.inf
+    for number in re.findall(r"-?\d+(?:[.,]\d+)?", cells[0]):
+        if 0.5 < (rows[0][0] - float(number.replace(",", "."))) / step < 1.5:
+            return True
     return len(cells) == 2 and all(re.match(r"[-+.]?\d", cell) for cell in cells)
 
 
