@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchside.streams.errors import BenchsideError
@@ -38,12 +38,8 @@ def whole_file(path: Path, *, replace: bool = False) -> Iterator[Path]:
             refuse_existing(path)
         partial.replace(path)
         sync_folder(path.parent)
-    except BaseException:
-        # HDF5 keeps a file open that it failed to close, and deleting that would free no space.
-        with suppress(OSError):
-            os.truncate(partial, 0)
+    finally:
         partial.unlink(missing_ok=True)
-        raise
 
 
 def write_private(path: Path, text: str) -> None:

@@ -1,5 +1,6 @@
 """The recorder's process: it seals each run that is ready."""
 
+import os
 import threading
 
 from benchside.client.connection import Connection
@@ -23,7 +24,11 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
                 except Exception as error:
                     if number not in troubled:
                         troubled.add(number)
-                        message = (
-                            f"A run stays in its journal until it can be sealed. {explain(error)}"
-                        )
+                        message = f"A run waits in its journal to be sealed. {_why(error)}"
                         hub.request("event", level="error", kind="sealing", message=message)
+
+
+def _why(error: Exception) -> str:
+    # HDF5's own words for a full disk run to several lines.
+    number = getattr(error, "errno", None)
+    return f"{os.strerror(number)}." if number else explain(error)
