@@ -20,6 +20,8 @@ from benchside.simulators.skalar.tracker import Signals
 from tests.deploy.monitoring import DEPLOY, address_of, assert_promtool_passes, get, program
 from tests.rig import Rig, wait_for
 
+pytestmark = pytest.mark.xdist_group("prometheus")
+
 SCRAPING = DEPLOY / "prometheus" / "prometheus.yml"
 RULES = DEPLOY / "prometheus" / "alerts.yml"
 GRAFANA = DEPLOY / "grafana" / "benchside.json"

@@ -1,11 +1,15 @@
+import re
+
 import numpy as np
 import pytest
 
+from benchside.cli import templates
 from benchside.dashboard import wire
 from benchside.journal.log import LogOutlet
 from benchside.journal.plan import Plan
 from benchside.journal.run import Journal, RunInfo
 from benchside.recording import open_run, write_run
+from benchside.simulators.hr800 import dentin_map, write_map
 from benchside.streams import Block, Column, Layout
 from benchside.views import colours, grid, stored_run, view
 from benchside.views.panels import Gallery, Lines, Raster, Table
@@ -82,3 +86,26 @@ def test_a_real_stopped_scan_shows_its_measured_points_and_the_one_clicked(rig, 
         is_colour = (painted.pixels == colours.rgba(colours.colour(label))).all(axis=2)
         assert is_colour.sum() == (labels == label).sum()
     np.testing.assert_array_equal(raw.series[0].y, raman["intensity"][row])
+
+
+def test_bands_unmixing_and_matches_colour_a_map_and_are_listed_for_one_spectrum(rig):
+    tooth = dentin_map(150)
+    write_map(tooth, rig.folder / "tooth.txt")
+    (rig.folder / "references").mkdir()
+    for name, spectrum in zip(tooth.materials, tooth.pure, strict=True):
+        np.savetxt(
+            rig.folder / "references" / f"{name}.txt", np.c_[tooth.axis, spectrum], "%g", "\t"
+        )
+    usual, heading, examples = templates.text("raman").partition("# [stages.bands]")
+    rig.config.write_text(usual + re.sub(r"^# (?=[a-z\[])", "", heading + examples, flags=re.M))
+    rig.cli("analyze", "tooth.txt", "references/dentin.txt", "-c", rig.config, "-o", "run.h5")
+    run = stored_run(rig.folder / "run.h5")
+
+    painted = view(run, "raman", {"segment": "0"})[0]
+    offered = next(choice for choice in painted.choices if choice.key == "colour").options
+    assert {"mineral to matrix", "unmix dentin", "unmix adhesive"} <= set(offered.values())
+    for key in offered:
+        assert wire.dumps("raman", "raman", 1, view(run, "raman", {"segment": "0", "colour": key}))
+    matches = view(run, "match", {"segment": "0"})[0]
+    assert {"dentin", "adhesive"} <= {item.cells[1] for item in matches.items}
+    assert "mineral to matrix" in [item.cells[0] for item in view(run, "raman", {})[-1].items]

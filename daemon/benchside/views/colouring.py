@@ -107,15 +107,14 @@ def options(
     results: dict[str, Part], source: Part, spectra: Part | None, selection: Selection
 ) -> list[Option]:
     """The most telling first: labels, then a band, then components and the rest."""
-    found: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
-    for quantity in quantities(results, source):
-        if quantity.key.endswith("/label") and quantity.values().dtype.kind != "f":
-            found.insert(
-                0, (quantity.key, quantity.called, partial(_labels, quantity.part, selection))
-            )
+    labels: list[Option] = []
+    others: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
+    for found in quantities(results, source):
+        if found.key.endswith("/label") and found.values().dtype.kind != "f":
+            labels.append((found.key, found.called, partial(_labels, found.part, selection)))
         else:
-            found.append((quantity.key, quantity.called, partial(_numbers, quantity)))
-    return found
+            others.append((found.key, found.called, partial(_numbers, found)))
+    return labels + others
 
 
 def _labels(part: Part, selection: Selection) -> Colouring:

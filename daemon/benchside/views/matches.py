@@ -43,6 +43,7 @@ def view(layout: Layout, stream: str) -> list[Panel]:
             caption=f"Correlation with each of {len(names):,} references.",
             headings=["", "match", "score", "next best", "range compared"],
             items=items,
+            size="double",
         ),
         Lines(
             title=f"{stream}: each with its nearest reference, in grey",

@@ -16,6 +16,8 @@ from benchside.simulators.hr800 import Conditions, dentin_map, mixture_map, writ
 from benchside.streams import BenchsideError, Block, Status
 from benchside.testing import StageConformance, run_stage
 
+pytestmark = pytest.mark.xdist_group("spectra-model")
+
 NEW = dentin_map(seed=7)
 TRUTH = np.array(NEW.regions)[NEW.labels]
 
