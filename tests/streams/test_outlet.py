@@ -84,3 +84,11 @@ def test_a_lone_size_or_axis_needs_no_tuple():
 def test_what_no_file_could_hold_is_refused_at_once(make, message):
     with pytest.raises(BenchsideError, match=message):
         make()
+
+
+def test_masked_values_become_nan_or_are_refused(out):
+    out.push(Block(GOOD | {"volts": np.ma.masked_equal([[3, 9]], 9)}))
+    with pytest.raises(BenchsideError, match='"count" is int16'):
+        out.push(Block(GOOD | {"count": np.ma.masked_equal([9], 9)}))
+    out.close()
+    np.testing.assert_array_equal(out.segments[0]["volts"], [[3, np.nan]])

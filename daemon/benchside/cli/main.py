@@ -7,7 +7,6 @@ import click
 
 from benchside.cli import commands
 from benchside.cli.group import ModuleGroup
-from benchside.streams import BenchsideError
 
 
 @click.group(
@@ -23,6 +22,10 @@ def benchside() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot take every character.
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from benchside.streams import BenchsideError  # It brings NumPy, and so takes a moment.
+    except KeyboardInterrupt:
+        sys.exit(1)
     try:
         benchside(prog_name="benchside")
     except BenchsideError as error:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from benchside.cli.terminal import event_line, print_line, print_table
+from benchside.processing.classification.wording import describe_label
 from benchside.recording import StoredRun, StoredSegment
 from benchside.recording.catalogue import input_files
 from benchside.streams import Status
@@ -21,6 +22,9 @@ def print_streams(run: StoredRun) -> set[str]:
             if segments
         ),
     )
+    findings = [(name, text) for name in run.plan.stages for text in _findings(streams[name])]
+    for name, text in findings:
+        print_line(f"{name}: {text}")
     told = {name: _remarks(run, name) for name in run}
     # An event may begin with the name of its file.
     said = {text for _, e in run.events for text in (e.message, e.message.partition(": ")[2])}
@@ -31,7 +35,7 @@ def print_streams(run: StoredRun) -> set[str]:
             if text not in inherited and text not in said:
                 which = ", ".join(where[:3]) + f" and {len(where) - 3} more" * (len(where) > 3)
                 print_line(f"{name}{how}{f' ({which})' if len(run[name]) > 1 else ''}: {text}")
-    return {text for remarks in told.values() for _, text in remarks} | said
+    return said | {text for pairs in (findings, *told.values()) for _, text in pairs}
 
 
 def print_run(run: StoredRun) -> None:
@@ -59,11 +63,24 @@ def _holds(segments: list[StoredSegment]) -> str:
     layout, is_alone = segments[0].layout, len(segments) == 1
     shapes = {name: column.shape for name, column in layout.fields.items()}
     shapes |= {name: constant.value.shape for name, constant in layout.constants.items()}
-    suggested = is_alone and layout.attributes.get("suggested_k")
-    return (f"{suggested} clusters suggested; " if suggested else "") + ", ".join(
+    return ", ".join(
         f"{name}[{'x'.join(map(str, shape))}]" if shape and is_alone else name
         for name, shape in shapes.items()
     )
+
+
+def _findings(segments: list[StoredSegment]) -> list[str]:
+    """What a user looks for first: the number of clusters, or the label of each file."""
+    found = []
+    for segment in segments:
+        about = f"{segment.attributes.get('file', '')}: " if len(segments) > 1 else ""
+        if "suggested_k" in segment.attributes:
+            found.append(f"{about}{segment.attributes['suggested_k']} clusters suggested")
+        elif {"file", "label", "probability", "reason"} <= set(segment):
+            rows = (segment[name] for name in ("file", "label", "probability", "reason"))
+            found += map(describe_label, *rows)
+    more = [f"and {len(found) - MOST_LISTED:,} more"] * (len(found) > MOST_LISTED)
+    return found[:MOST_LISTED] + more
 
 
 def _remarks(run: StoredRun, stream: str) -> dict[tuple[str, str], list[str]]:

@@ -12,6 +12,7 @@ from benchside.client.connection import Connection, NoDaemon
 from benchside.client.writer import Writer
 from benchside.journal.folders import Folders
 from benchside.streams import TEXT, Block, Column, Layout, Status
+from benchside.streams.block import as_array
 from benchside.streams.outlet import BLOCK_BYTES
 
 _pack_time = struct.Struct("=q").pack
@@ -53,7 +54,7 @@ class Publisher:
                 item.append(_pack_time(self._now_ns()))
                 writer.enqueue(tuple(item), self._row_bytes)
                 return
-        writer.push(Block({name: [value] for name, value in row.items()}))
+        writer.push(Block({name: as_array(value)[np.newaxis] for name, value in row.items()}))
 
     def push_many(self, rows: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
         """Adds several rows, given as an array or a list for each field."""

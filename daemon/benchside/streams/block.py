@@ -13,6 +13,8 @@ Array: TypeAlias = NDArray[Any]
 
 def as_array(values: Any) -> Array:
     """`values` as an array; text becomes an array of `str` objects, which slices like the rest."""
+    if hasattr(values, "filled"):  # A masked array, whose mask would otherwise be dropped.
+        values = np.where(values.mask, np.nan, values.data) if values.mask.any() else values.data
     try:
         array = np.asarray(values)
     except ValueError:

@@ -12,6 +12,7 @@ from benchside.processing.chains.preparation import without_spectra
 from benchside.processing.classification.model import Prediction
 from benchside.processing.classification.spectra import SpectrumFeatures
 from benchside.processing.classification.store import load_model
+from benchside.processing.classification.wording import describe_label
 from benchside.processing.stage import NoResult, StageSettings, Transform
 from benchside.streams import TEXT, BenchsideError, Block, Column, Constant, Layout
 from benchside.streams.settings import ConfigPath
@@ -130,14 +131,8 @@ class Classify(Transform[ClassifySettings]):
             self.context.report(f"{tally}; {self.unfamiliar} unfamiliar")
             return
         told = (result[name] for name in ("file", "label", "probability", "reason"))
-        for file, label, probability, reason in zip(*told, strict=True):
-            if not reason:
-                # Rounding must not claim certainty.
-                self.context.report(f"{file}: {label} ({min(probability, 0.99):.0%})")
-            elif label:
-                self.context.report(f"{file}: unfamiliar, nearest to {label}. {reason}")
-            else:
-                self.context.report(f"{file}: no label. {reason}")
+        for message in map(describe_label, *told):
+            self.context.report(message)
 
 
 def _reasons(block: Block, prediction: Prediction) -> list[str]:
