@@ -1,12 +1,14 @@
 import http.client
 import json
+import socket
 import urllib.parse
 
+import psutil
 import pytest
 
 from benchside.dashboard.access import is_own_host
 from benchside.journal.plan import DashboardSettings
-from tests.rig import Rig
+from tests.rig import Rig, wait_for
 
 pytestmark = pytest.mark.xdist_group("access")
 
@@ -88,3 +90,15 @@ def test_other_names_and_addresses_need_configuring():
     names = ["localhost", "127.0.0.1", "::1", "192.0.2.7", "raman.lab", "other.example"]
     assert [name for name in names if is_own_host(name, local)] == names[:3]
     assert [name for name in names if is_own_host(name, open_to_all)] == names[:5]
+
+
+def test_nobody_else_can_take_the_port_while_the_web_server_restarts(rig):
+    before = link(rig.start(""))
+    web, supervisor = rig.process_of("web"), rig.process_of("supervisor")
+    supervisor.suspend()
+    web.kill()
+    wait_for(lambda: web.status() == psutil.STATUS_ZOMBIE)
+    with pytest.raises(OSError, match="in use"):
+        socket.create_server((before.hostname, before.port))
+    supervisor.resume()
+    assert ask(before, "/")[0] == 200

@@ -191,7 +191,7 @@ def test_the_page_looks_stale_without_its_server_and_comes_back_by_itself(demo, 
     canvas = panel(page, "eye: left, right").locator("canvas")
     before = canvas.evaluate("canvas => canvas.toDataURL()")
     wait_for(lambda: canvas.evaluate("canvas => canvas.toDataURL()") != before)
-    # The browser itself logs each attempt to connect while the server is away.
+    # The browser itself logs a connection that breaks.
     visit.errors[:] = [error for error in visit.errors if "WebSocket" not in error]
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from benchside.dashboard.server import DEFAULT_PORT
+from benchside.dashboard.access import DEFAULT_PORT
 from benchside.simulators.skalar.adc import TextBoard
 from benchside.simulators.skalar.device import Device
 from benchside.simulators.skalar.link import SocketLink

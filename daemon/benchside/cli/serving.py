@@ -1,6 +1,5 @@
 """Running the daemon in the foreground, for `serve` and `demo`."""
 
-import math
 import os
 import signal
 import threading
@@ -36,9 +35,8 @@ def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secr
         timer.start()
 
     def announce() -> None:
-        role: access.Role | None = "operator" if show_secret else None
-        if url := access.await_url(Folders(plan.recording.folder), role, math.inf):
-            hint = "" if show_secret else " (`benchside open` has the link with its secret)"
-            print(f"Dashboard: {url}{hint}", flush=True)
+        url = access.url(Folders(plan.recording.folder), "operator" if show_secret else None)
+        hint = "" if show_secret else " (`benchside open` has the link with its secret)"
+        print(f"Dashboard: {url}{hint}", flush=True)
 
     serve(plan, stop, hurry, announce)

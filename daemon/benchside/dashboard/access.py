@@ -1,17 +1,19 @@
 """Who may see the page, who may act on it, and where it is."""
 
+import contextlib
 import hmac
 import ipaddress
-import json
 import secrets
 import socket
-import time
 from dataclasses import dataclass
 from typing import Literal
 
 from benchside.journal.folders import Folders
 from benchside.journal.plan import DashboardSettings
+from benchside.streams import BenchsideError
 from benchside.streams.files import write_private
+
+DEFAULT_PORT = 5711
 
 Role = Literal["operator", "viewer"]
 ROLES: tuple[Role, ...] = ("operator", "viewer")
@@ -27,13 +29,6 @@ class Tokens:
     def load(cls, folders: Folders) -> "Tokens":
         return cls(folders.dashboard_key.read_text(encoding="ascii"))
 
-    @classmethod
-    def load_or_create(cls, folders: Folders) -> "Tokens":
-        exists = folders.dashboard_key.exists()
-        tokens = cls.load(folders) if exists else cls(secrets.token_hex(32))
-        write_private(folders.dashboard_key, tokens.key)  # Again, in case the group has changed.
-        return tokens
-
     def of(self, role: Role) -> str:
         return hmac.new(self.key.encode(), role.encode(), "sha256").hexdigest()[:40]
 
@@ -42,26 +37,30 @@ class Tokens:
         return next((r for r in ROLES if hmac.compare_digest(given, self.of(r).encode())), None)
 
 
-def save_address(folders: Folders, host: str, port: int) -> None:
-    write_private(folders.dashboard, json.dumps({"host": host, "port": port}))
+def listen(settings: DashboardSettings) -> socket.socket:
+    host, port = settings.host, settings.port
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    if port is None:
+        with contextlib.suppress(OSError):
+            return socket.create_server((host, DEFAULT_PORT), family=family)
+    try:
+        return socket.create_server((host, port or 0), family=family)
+    except OSError as error:
+        raise BenchsideError(f"Port {port or 0} of {host} cannot be used: {error}.") from None
 
 
-def saved_port(folders: Folders) -> int | None:
-    return (
-        json.loads(folders.dashboard.read_bytes())["port"] if folders.dashboard.exists() else None
-    )
+def publish(folders: Folders, host: str, port: int) -> None:
+    """Leaves what `url` needs where only the daemon's owner and group can read it."""
+    exists = folders.dashboard_key.exists()
+    key = Tokens.load(folders).key if exists else secrets.token_hex(32)
+    write_private(folders.dashboard_key, key)  # Again, in case the group has changed.
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    write_private(folders.dashboard_url, f"http://{f'[{name}]' if ':' in name else name}:{port}/")
 
 
-def await_url(folders: Folders, role: Role | None, seconds: float) -> str:
-    """The page's address, with the secret for `role` if there is one. Empty if it is not up."""
-    deadline = time.perf_counter() + seconds
-    while not folders.dashboard.exists():
-        if time.perf_counter() > deadline:
-            return ""
-        time.sleep(0.05)
-    saved = json.loads(folders.dashboard.read_bytes())
-    host = socket.gethostname() if saved["host"] in ("0.0.0.0", "::") else saved["host"]
-    base = f"http://{f'[{host}]' if ':' in host else host}:{saved['port']}/"
+def url(folders: Folders, role: Role | None) -> str:
+    """A running daemon's page, with the secret for `role` if there is one."""
+    base = folders.dashboard_url.read_text(encoding="utf-8")
     return f"{base}?token={Tokens.load(folders).of(role)}" if role else base
 
 

@@ -1,7 +1,6 @@
 """The web server: its routes, and the guard in front of them."""
 
 import asyncio
-import contextlib
 import socket
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -22,7 +21,6 @@ from benchside.journal.folders import Folders
 from benchside.journal.plan import Plan
 from benchside.streams import BenchsideError
 
-DEFAULT_PORT = 5711
 STATIC = Path(__file__).parent / "static"
 STATUS_TIMEOUT_S = 3
 
@@ -40,7 +38,7 @@ class Dashboard:
     def __init__(self, plan: Plan, job: Job) -> None:
         self.settings = plan.dashboard
         self.folders = Folders(plan.recording.folder)
-        self.tokens = access.Tokens.load_or_create(self.folders)
+        self.tokens = access.Tokens.load(self.folders)
         self._board = Board(plan, self.folders)
         self._hub = HubLink(self.folders)
         self._asking: asyncio.Task[dict[str, Any]] | None = None
@@ -57,26 +55,11 @@ class Dashboard:
             ]
         )
 
-    async def serve(self) -> None:
+    async def serve(self, listener: socket.socket) -> None:
         # There is no access log, which would hold the secret.
         await (runner := web.AppRunner(self.app, access_log=None)).setup()
-        listener = self._listen()
         await web.SockSite(runner, listener).start()
-        access.save_address(self.folders, self.settings.host, listener.getsockname()[1])
         await asyncio.Event().wait()
-
-    def _listen(self) -> socket.socket:
-        """A restarted server takes its predecessor's port, where open pages will look for it."""
-        host, port = self.settings.host, self.settings.port
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        if port is None:
-            with contextlib.suppress(OSError):
-                usual = access.saved_port(self.folders) or DEFAULT_PORT
-                return socket.create_server((host, usual), family=family)
-        try:
-            return socket.create_server((host, port or 0), family=family)
-        except OSError as error:
-            raise BenchsideError(f"Port {port or 0} of {host} cannot be used: {error}.") from None
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:

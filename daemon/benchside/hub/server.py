@@ -4,6 +4,7 @@ import contextlib
 import hmac
 import logging
 import os
+import secrets
 import threading
 import time
 from typing import Any, NamedTuple
@@ -32,9 +33,9 @@ class _Waiting(NamedTuple):
 
 
 class Server:
-    def __init__(self, hub: Hub, secret: str) -> None:
+    def __init__(self, hub: Hub) -> None:
         self.hub = hub
-        self.secret = secret
+        self.secret = secrets.token_urlsafe(32)
         self._waiting: dict[bytes, _Waiting] = {}
         self._readers: dict[bytes, float] = {}  # When each was last answered.
         self._next_tick = 0.0
@@ -44,7 +45,7 @@ class Server:
         self._socket.set(zmq.MAXMSGSIZE, records.MAX_RECORD_BYTES + 2**26)
         # These count messages, not bytes. A client that keeps to the protocol has one outstanding.
         self._socket.set_hwm(4)
-        address = Address(self._bind(hub.runs.plan.hub.port), secret, hub.clock.anchor_ns)
+        address = Address(self._bind(hub.runs.plan.hub.port), self.secret, hub.clock.anchor_ns)
         address.save(hub.runs.folders.address)
 
     def serve(self, stop: threading.Event) -> None:

@@ -14,7 +14,7 @@ class Folders:
         self.ledger = self.state / "ledger.log"
         self.address = self.state / "hub.json"
         self.dashboard_key = self.state / "dashboard.key"
-        self.dashboard = self.state / "dashboard.json"
+        self.dashboard_url = self.state / "dashboard.url"
         self.scratch = self.state / "scratch"
 
     def journal(self, run: int) -> Path:

@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import logging
 import os
+import socket
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -40,8 +41,8 @@ class Brief:
     stream: str
     plan: Plan
     clock: Clock
-    secret: str
     session: int
+    listener: socket.socket | None = None
     fatal_tasks: frozenset[bytes] = field(default_factory=frozenset)
 
     @property

@@ -6,6 +6,7 @@ import multiprocessing.connection
 import os
 import secrets
 import shutil
+import socket
 import threading
 import time
 from collections import deque
@@ -15,6 +16,7 @@ from typing import Any
 import filelock
 
 from benchside.client.connection import Connection
+from benchside.dashboard import access
 from benchside.journal.folders import Folders
 from benchside.journal.plan import SCRIPT, Plan
 from benchside.service.child import Child
@@ -33,11 +35,14 @@ def serve(
 ) -> None:
     """Runs the daemon until `stop`, then seals the run. `hurry` leaves the sealing to recovery.
 
-    `announce` is called in a thread of its own, once the recording folder is ours.
+    `announce` is called once the dashboard has its address.
     """
-    with _claimed(Folders(plan.recording.folder), plan.hub.group):
-        threading.Thread(target=announce, daemon=True).start()
-        Supervisor(plan).run(stop, hurry)
+    folders = Folders(plan.recording.folder)
+    # The port is held here, so that nobody else can take it while the web server restarts.
+    with _claimed(folders, plan.hub.group), access.listen(plan.dashboard) as listener:
+        access.publish(folders, plan.dashboard.host, listener.getsockname()[1])
+        announce()
+        Supervisor(plan, listener).run(stop, hurry)
 
 
 @contextlib.contextmanager
@@ -57,25 +62,23 @@ def _claimed(folders: Folders, group: str) -> Iterator[None]:
             except LookupError:
                 raise BenchsideError(f'[hub] group: there is no group "{group}".') from None
         folders.state.chmod(0o2750 if group else 0o700)
-        folders.dashboard.unlink(missing_ok=True)
         yield
     finally:
         folders.address.unlink(missing_ok=True)
-        folders.dashboard.unlink(missing_ok=True)
         lock.release()
 
 
 class Supervisor:
-    def __init__(self, plan: Plan) -> None:
-        clock, secret, session = Clock(), secrets.token_urlsafe(32), secrets.randbits(62) + 1
+    def __init__(self, plan: Plan, listener: socket.socket) -> None:
+        clock, session = Clock(), secrets.randbits(62) + 1
 
         def child(role: str, stream: str = "") -> Child:
-            return Child(Brief(role, stream, plan, clock, secret, session))
+            return Child(Brief(role, stream, plan, clock, session))
 
         self.folders = Folders(plan.recording.folder)
         self.hub, self.recovery = child("hub"), child("recovery")
         self.recovery.wanted = False
-        self.web = child("web")
+        self.web = Child(Brief("web", "", plan, clock, session, listener))
         self.sources = [child("source", n) for n, s in plan.sources.items() if s.type != SCRIPT]
         stages = [child("stages", root) for root in dict.fromkeys(map(plan.root, plan.stages))]
         self.children = [

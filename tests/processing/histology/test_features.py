@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.histology_accuracy import CHANGES
+from benchside.processing.classification.learners import logistic_penalty
 from benchside.processing.histology.backbone import load_backbone
 from benchside.processing.histology.features import (
     MAX_TILES,
@@ -142,7 +143,7 @@ def test_the_default_is_accurate_and_robust_on_real_tissue(shared_data):
 
     accuracy = np.zeros(len(changes))
     for seen, unseen in GroupKFold(10).split(labels, groups=[row["patient"] for row in table]):
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.02))
+        model = make_pipeline(StandardScaler(), LogisticRegression(**logistic_penalty(50)))
         model.fit(vectors[0][seen], labels[seen])
         accuracy += [
             np.sum(model.predict(v[unseen]) == labels[unseen]) / len(table) for v in vectors

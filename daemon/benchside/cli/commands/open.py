@@ -18,9 +18,7 @@ def command(config: Path, read_only: bool, only_print: bool) -> None:
     from benchside.dashboard import access
 
     with running_daemon(config) as lab:
-        folders = lab.folders
-    if not (url := access.await_url(folders, "viewer" if read_only else "operator", 5)):
-        raise BenchsideError("The daemon's web server is not up. `benchside status` may say why.")
+        url = access.url(lab.folders, "viewer" if read_only else "operator")
     if only_print:
         click.echo(url)
         return

@@ -15,4 +15,4 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     bytes(30 * 2**20)
     # The hub of a daemon that was killed may outlive it by a moment.
     with filelock.FileLock(brief.folders.state / "hub.lock"):
-        Server(Hub(brief.plan, brief.clock, brief.session), brief.secret).serve(stop)
+        Server(Hub(brief.plan, brief.clock, brief.session)).serve(stop)

@@ -16,7 +16,9 @@ from benchside.service.spawning import in_process
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     shutil.rmtree(brief.folders.scratch, ignore_errors=True)
     brief.folders.scratch.mkdir(exist_ok=True)
-    asyncio.run(Dashboard(brief.plan, functools.partial(_in_process, brief.folders)).serve())
+    assert brief.listener is not None
+    dashboard = Dashboard(brief.plan, functools.partial(_in_process, brief.folders))
+    asyncio.run(dashboard.serve(brief.listener))
 
 
 def _in_process(folders: Folders, kind: str, run: Path | None, out: Path) -> None:

@@ -34,11 +34,16 @@ def as_linear(fitted: LogisticRegression | LinearDiscriminantAnalysis) -> Linear
     return Linear(weights, intercepts)
 
 
+def logistic_penalty(weight: float) -> dict[str, float]:
+    """scikit-learn 1.10 takes it as `alpha`, and the last release for Python 3.11 as `C`."""
+    return {"alpha": weight} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / weight}
+
+
 def logistic(vectors: Array, labels: Array) -> list[Linear]:
     model = LogisticRegression(warm_start=True, max_iter=5000)
     # In proportion to the total variance, one range suits ten features or a thousand.
-    strengths = np.logspace(0, 3, 7) / vectors.shape[1]
-    return [as_linear(model.set_params(C=c).fit(vectors, labels)) for c in strengths]
+    penalties = map(logistic_penalty, vectors.shape[1] / np.logspace(0, 3, 7))
+    return [as_linear(model.set_params(**p).fit(vectors, labels)) for p in penalties]
 
 
 def lda(vectors: Array, labels: Array) -> list[Linear]:
