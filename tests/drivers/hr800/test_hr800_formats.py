@@ -45,7 +45,7 @@ def test_real_xml_and_wdf_files_match_their_manifest(shared_data, missing):
     try:
         import rsciio  # noqa: F401
     except ImportError:
-        missing("RosettaSciIO")
+        missing("needs the extra `formats`")
     with (shared_data / "raman/MANIFEST.tsv").open(encoding="utf-8") as file:
         rows = [r for r in csv.DictReader(file, delimiter="\t") if r["kind"] in ("xml", "wdf")]
     assert len(rows) == 5
