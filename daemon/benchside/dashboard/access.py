@@ -37,14 +37,18 @@ class Tokens:
         return next((r for r in ROLES if hmac.compare_digest(given, self.of(r).encode())), None)
 
 
+def bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host, port), family=family)
+
+
 def listen(settings: DashboardSettings) -> socket.socket:
     host, port = settings.host, settings.port
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     if port is None:
         with contextlib.suppress(OSError):
-            return socket.create_server((host, DEFAULT_PORT), family=family)
+            return bind(host, DEFAULT_PORT)
     try:
-        return socket.create_server((host, port or 0), family=family)
+        return bind(host, port or 0)
     except OSError as error:
         raise BenchsideError(f"Port {port or 0} of {host} cannot be used: {error}.") from None
 

@@ -5,7 +5,7 @@ import tempfile
 import urllib.parse
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from aiohttp import web
 from pydantic import BaseModel, Field
@@ -17,8 +17,8 @@ from benchside.recording import catalogue
 
 MOST_LISTED = 200
 
-Job = Callable[[Literal["snapshot", "report"], Path | None, Path], None]
-"""Writes a snapshot, or the report of a run, to the last path. It runs them in another process."""
+Job = Callable[[Path | None, Path], None]
+"""Writes the report of a run, or given none a snapshot, to the last path, in another process."""
 
 
 class _NewRun(BaseModel):
@@ -104,22 +104,18 @@ class Actions:
             "sandbox allow-downloads; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
         )
         headers = {"Content-Type": "text/html; charset=utf-8", "Content-Security-Policy": policy}
-        return await self._made(request, "report", await self._find(request), headers)
+        return await self._made(request, await self._find(request), headers)
 
     async def _snapshot(self, request: web.Request) -> web.StreamResponse:
-        return await self._made(request, "snapshot", None, _attachment("snapshot.h5"))
+        return await self._made(request, None, _attachment("snapshot.h5"))
 
     async def _made(
-        self,
-        request: web.Request,
-        kind: Literal["snapshot", "report"],
-        run: Path | None,
-        headers: dict[str, str],
+        self, request: web.Request, run: Path | None, headers: dict[str, str]
     ) -> web.StreamResponse:
         with tempfile.TemporaryDirectory(dir=self._folders.scratch) as folder:
-            path = Path(folder, kind)
+            path = Path(folder, "made")
             async with self._one_job:
-                await asyncio.to_thread(self._job, kind, run, path)
+                await asyncio.to_thread(self._job, run, path)
             response = web.StreamResponse(headers=headers)
             response.content_length = path.stat().st_size
             await response.prepare(request)

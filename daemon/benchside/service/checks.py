@@ -1,12 +1,12 @@
 """What `benchside check` looks at, beyond the configuration itself."""
 
 import shutil
-import socket
 import tempfile
 from collections.abc import Iterator
 from typing import Any
 
 from benchside.client import Lab, NoDaemon
+from benchside.dashboard.access import bind
 from benchside.journal.folders import Folders
 from benchside.journal.plan import SCRIPT, Part, Plan
 from benchside.service import plugins
@@ -56,7 +56,7 @@ def _disk(plan: Plan) -> Finding:
 
 def _port(host: str, port: int | None) -> Finding:
     try:
-        socket.create_server((host, port or 0), family=socket.getaddrinfo(host, 0)[0][0]).close()
+        bind(host, port or 0).close()
     except OSError as error:
         return Finding(False, f"port {port or 0} of {host} cannot be used: {error.strerror}.")
     return Finding(True, f"port {port} is free." if port else f"takes a free port of {host}.")

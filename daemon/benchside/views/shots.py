@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchside.processing.classification.wording import percent
 from benchside.streams import Array, Block, Layout
 from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
 from benchside.views import colours
@@ -78,8 +79,7 @@ class Shot:
             return self.label
         if "unfamiliar" in self.flags:
             return f"unfamiliar, nearest to {self.label}"
-        # Rounding must not claim certainty.
-        return f"{self.label} {min(self.values['probability'], 0.99):.0%}"
+        return f"{self.label} {percent(self.values['probability'])}"
 
     def pixels(self) -> Array:
         return self.field(self.part, self.part.layout.signal)

@@ -21,9 +21,9 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     asyncio.run(dashboard.serve(brief.listener))
 
 
-def _in_process(folders: Folders, kind: str, run: Path | None, out: Path) -> None:
+def _in_process(folders: Folders, run: Path | None, out: Path) -> None:
     """Stages and matplotlib are heavy and may crash, so they get a process that then exits."""
-    in_process(f"making the {kind}", _job, folders, run, out)
+    in_process("making the report" if run else "making the snapshot", _job, folders, run, out)
 
 
 def _job(folders: Folders, run: Path | None, out: Path) -> None:

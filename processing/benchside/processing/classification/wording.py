@@ -1,9 +1,12 @@
 """How a label is put to the operator."""
 
 
+def percent(probability: float) -> str:
+    """Rounding must not claim certainty."""
+    return f"{min(probability, 0.99):.0%}"
+
+
 def describe_label(file: str, label: str, probability: float, reason: str) -> str:
     if not reason:
-        return (
-            f"{file}: {label} ({min(probability, 0.99):.0%})"  # Rounding must not claim certainty.
-        )
+        return f"{file}: {label} ({percent(probability)})"
     return f"{file}: {f'unfamiliar, nearest to {label}' if label else 'no label'}. {reason}"
