@@ -1,7 +1,8 @@
 """Errors that are meant for the user."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class BenchsideError(Exception):
@@ -19,3 +20,14 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def explain(error: BaseException) -> str:
     """One line for any exception: ours as written, others with their type."""
     return str(error) if isinstance(error, BenchsideError) else f"{type(error).__name__}: {error}"
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Goes round the imports of an extra, to say how to install it if they fail."""
+    try:
+        yield
+    except ImportError:
+        raise BenchsideError(
+            f'{what} needs an extra. Install it with: pip install "benchside[{extra}]"'
+        ) from None

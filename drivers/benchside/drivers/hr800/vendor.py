@@ -13,7 +13,7 @@ import numpy as np
 from benchside.drivers.folder import Foreign, Unfinished
 from benchside.drivers.hr800.header import field_name, spectra_of
 from benchside.streams import Array, BenchsideError, Column, Segment
-from benchside.streams.errors import explain
+from benchside.streams.errors import explain, needs_extra
 
 # By suffix: RosettaSciIO's module, the format's name, and what is near the start of such a file.
 FORMATS = {
@@ -57,12 +57,8 @@ def _signal(path: Path, data: bytes) -> Any:
     if mark not in data[:1024]:
         error = Foreign if data[:1024].strip(b"\0") else Unfinished
         raise error(f"{path.name} is not {kind}.")
-    try:
+    with needs_extra("formats", f"{path.name} is {kind}, which"):
         reader = importlib.import_module(module)
-    except ImportError:
-        raise BenchsideError(
-            f'{path.name} is {kind}, which needs an extra: pip install "benchside[formats]"'
-        ) from None
     logging.getLogger("rsciio").setLevel(logging.CRITICAL + 1)
     try:
         return reader.file_reader(path, use_uniform_signal_axis=False)[0]

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from benchside.streams import Array, BenchsideError
+from benchside.streams.errors import needs_extra
 
 PATCHES = 24 * 24
 """In a tile. At the usual 16 x 16, a patch spans several nuclei, and accuracy is lower."""
@@ -39,15 +40,10 @@ def backbone_features(image: Image.Image, name: str, patch_side: float) -> Array
 @cache
 def load_backbone(name: str) -> Any:
     """A DINOv2 model by its name on Hugging Face, or from a folder. Runs none of its code."""
-    try:
+    with needs_extra("backbone", "The backbone"):
         import torch  # noqa: F401  (Without it, transformers fails later and less clearly.)
         from transformers import AutoModel
         from transformers.utils import logging
-    except ImportError as error:
-        raise BenchsideError(
-            f"The backbone features need {error.name}. "
-            'Install it with: pip install "benchside[backbone]"'
-        ) from error
 
     logging.disable_progress_bar()
     try:
