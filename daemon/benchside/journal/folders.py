@@ -3,6 +3,7 @@
 from pathlib import Path
 
 RUNS_FOLDER = "runs"
+KEYS_FOLDER = "keys"
 
 
 class Folders:
@@ -12,6 +13,7 @@ class Folders:
         self.state = runs / ".benchside"
         self.journals = self.state / "journals"
         self.ledger = self.state / "ledger.log"
+        self.shelf = self.state / "sealed.log"
         self.address = self.state / "hub.json"
         self.dashboard_key = self.state / "dashboard.key"
         self.dashboard_url = self.state / "dashboard.url"

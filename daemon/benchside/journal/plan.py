@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from benchside.journal.folders import RUNS_FOLDER
+from benchside.journal.folders import KEYS_FOLDER, RUNS_FOLDER
 from benchside.streams.operator import DECISIONS, MARKS
 from benchside.streams.settings import ConfigPath, Settings
 
@@ -13,6 +13,8 @@ OPERATOR_STREAMS = (MARKS, DECISIONS)
 EVENTS = "events"
 SCRIPT = "script"
 """The `driver` of a source that a user's script publishes."""
+MIRROR = "mirror"
+NETWORK_PORT = 5712
 
 RESERVED_STREAMS = frozenset({*OPERATOR_STREAMS, EVENTS, "provenance"})
 
@@ -45,6 +47,17 @@ class HubSettings(Settings):
     )
 
 
+class NetworkSettings(Settings):
+    host: str = Field(
+        default="0.0.0.0",
+        description="The IP address at which to take listed keys. By default every network.",
+    )
+    port: int = Field(default=NETWORK_PORT, ge=1, le=65535, description="It must be free.")
+    keys: ConfigPath = Field(
+        default=Path(KEYS_FOLDER), description="The folder that `benchside keys` keeps."
+    )
+
+
 class DashboardSettings(Settings):
     port: int | None = Field(
         default=None, ge=1, le=65535, description="By default 5711, or any if that is busy."
@@ -68,6 +81,9 @@ class Plan(Settings):
     text: str = Field(default="", description="The configuration as it was written.")
     recording: RecordingSettings = Field(default_factory=RecordingSettings)
     hub: HubSettings = Field(default_factory=HubSettings)
+    network: NetworkSettings | None = Field(
+        default=None, description="Without it, other machines cannot connect."
+    )
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
     sources: dict[str, Part] = Field(default_factory=dict)
     stages: dict[str, Part] = Field(default_factory=dict, description="Each after all it reads.")
@@ -83,3 +99,20 @@ class Plan(Settings):
             if stage.input in found:
                 found.append(name)
         return found[1:]
+
+    def copied_with(self, mirror: str) -> list[str]:
+        """The mirrors of the same daemon as `mirror`, which one process keeps in step."""
+
+        def origin(source: Part) -> list[Any]:
+            return [source.type, *map(source.settings.get, ("host", "port", "key", "keys"))]
+
+        return [n for n, s in self.sources.items() if origin(s) == origin(self.sources[mirror])]
+
+    def source_processes(self) -> list[tuple[str, str]]:
+        """The role of each process that writes sources, and the first source that it writes."""
+        return [
+            (MIRROR if source.type == MIRROR else "source", name)
+            for name, source in self.sources.items()
+            if source.type != SCRIPT
+            and (source.type != MIRROR or name == self.copied_with(name)[0])
+        ]
