@@ -1,0 +1,1 @@
+"""Tries to break Benchside's promises from outside. See docs/faults.md."""
