@@ -35,6 +35,9 @@ class Context(Protocol):
     def replay(self, stream: str) -> Iterator[Block]:
         """The rows of that segment, a few megabytes at a time, as many as this stage has had."""
 
+    def ahead(self) -> Iterator[Block]:
+        """The input segment's rows from the first, as they come, for an `open` that must look."""
+
     def between(self, stream: str, start_ns: int, stop_ns: int) -> Segment:
         """The rows with `start_ns <= time < stop_ns`, all from one segment.
 

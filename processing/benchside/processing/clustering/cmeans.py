@@ -50,12 +50,10 @@ class FuzzyCMeans:
         return np.asarray(self.predict_proba(rows).argmax(axis=1))
 
     def _best_start(self, rows: Array, spread: float) -> Array:
-        rng = np.random.default_rng(0)
         sample = rows[sample_of(len(rows), max(MIN_TRIAL_ROWS, TRIAL_VALUES // rows.shape[1]))]
         points = _by_channel(sample)
         best, lowest = np.empty(0), np.inf
-        for _ in range(self.n_init):
-            centres = _spread_out(points, self.n_clusters, rng)
+        for centres in _spread_out(points, self.n_clusters, self.n_init):
             _, inertia = self._iterate(points, centres, TRIAL_TOLERANCE**2 * spread)
             # Starts that reach the same optimum must not be told apart by rounding.
             if inertia < lowest * (1 - 1e-4):
@@ -77,7 +75,9 @@ class KMeans(FuzzyCMeans):
 
 def sample_of(rows: int, most: int) -> Array:
     """At most `most` row numbers, rising. Random, since a stride could fall in step with a scan."""
-    return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
+    if rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _by_channel(rows: Array) -> Array:
@@ -85,14 +85,18 @@ def _by_channel(rows: Array) -> Array:
     return np.array(rows.T, dtype=float, order="C")
 
 
-def _spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:
-    """k-means++: each centre is a point, drawn by its squared distance from those before."""
-    chosen = [int(rng.integers(points.shape[1]))]
-    nearest = np.full(points.shape[1], np.inf)
-    for draw in rng.random(count - 1):
-        nearest = np.minimum(nearest, ((points - points[:, chosen[-1], None]) ** 2).sum(axis=0))
-        cumulative = nearest.cumsum()
-        chosen.append(int(cumulative.searchsorted(draw * cumulative[-1])))
+def _spread_out(points: Array, count: int, starts: int) -> Array:
+    """k-means++: each centre of a start is a point, drawn by its squared distance from the rest."""
+    rng = np.random.default_rng(0)
+    draws = np.array(
+        [[rng.integers(points.shape[1]), *rng.random(count - 1)] for _ in range(starts)]
+    )
+    chosen, nearest = draws.astype(int), np.full((starts, points.shape[1]), np.inf)
+    for k in range(1, count):
+        offsets = points[:, None] - points[:, chosen[:, k - 1], None]
+        nearest = np.minimum(nearest, np.einsum("csp,csp->sp", offsets, offsets))
+        cumulative = nearest.cumsum(axis=1)
+        chosen[:, k] = (cumulative >= draws[:, k, None] * cumulative[:, -1:]).argmax(axis=1)
     return np.ascontiguousarray(points.T[chosen])
 
 

@@ -34,7 +34,8 @@ class Validity:
     def of(cls, points: Array, models: Sequence[FuzzyCMeans]) -> "Validity":
         """Scores `models`, which were fitted to `points` with a rising number of clusters."""
         sample = sample_of(len(points), SILHOUETTE_ROWS)
-        distances = np.sqrt(_squared_distances(points[sample]))
+        distances = _squared_distances(points[sample])
+        np.sqrt(distances, out=distances)
         return cls(
             np.array([_silhouette(distances, model.labels_[sample]) for model in models]),
             np.array([_separation(points, model) for model in models]),
@@ -98,7 +99,7 @@ def _squared_distances(points: Array) -> Array:
 
 def _silhouette(distances: Array, labels: Array) -> float:
     members = labels[:, None] == np.unique(labels)
-    sizes, sums = members.sum(axis=0), distances @ members
+    sizes, sums = members.sum(axis=0), (members.T.astype(float) @ distances).T
     if len(sizes) < 2:
         return 0.0
     others = members @ sizes - 1

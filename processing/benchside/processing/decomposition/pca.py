@@ -91,7 +91,10 @@ class PCA:
             return mean, dsyrk(1.0, (rows - mean).T, lower=True)
         share = len(rows) / (self._merged + len(rows))
         shift = mean - self._mean
-        terms = np.vstack([rows - mean, np.sqrt(self._merged * share) * shift])
+        terms = np.empty((len(rows) + 1, len(mean)))
+        terms[:-1] = rows
+        terms[:-1] -= mean
+        terms[-1] = np.sqrt(self._merged * share) * shift
         scatter = dsyrk(1.0, terms.T, 1.0, self._scatter, lower=True, overwrite_c=in_place)
         return self._mean + share * shift, scatter
 

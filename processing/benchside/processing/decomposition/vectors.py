@@ -48,7 +48,8 @@ class VectorFit(Fit[VectorSettingsT]):
 
     def vectors(self, block: Block) -> Array:
         """The usable rows of `block`, flat."""
-        return np.asarray(block[self.field][self.usable(block)].reshape(-1, self.width))
+        usable, rows = self.usable(block), block[self.field].reshape(-1, self.width)
+        return np.asarray(rows if usable.all() else rows[usable])
 
     def replay(self) -> Iterator[Block]:
         return self.context.replay(self.context.upstream[0])

@@ -20,6 +20,7 @@ STIFFEST, SUPPLEST = 1e-3, 2e-5
 # are strict, to shed the tails of bands; strict throughout, they would sink under the noise.
 ROUNDS = ((30, 2), (10, 2), (3, 2), *[(1, 2)] * 8, *[(1, 1)] * 3)
 BINS_PER_LENGTH, MIN_BINS = 35, 40
+LANES = 64  # Spectra that are fitted side by side.
 MAX_LENGTHS = 25  # Along the axis. It bounds the size of the system to solve.
 
 
@@ -30,9 +31,8 @@ class Fluorescence:
         length = max(0.7 * width, np.ptp(axis) / MAX_LENGTHS)
         # Binning saves time, and lifts weak broad bands out of the noise.
         size = min(int(length / BINS_PER_LENGTH / mean_step(axis)), len(axis) // MIN_BINS) or 1
-        self.order = np.argsort(axis, kind="stable")
-        self.starts = np.arange(0, len(axis), size)
-        self.sizes = np.diff(self.starts, append=len(axis))
+        self.order, self.size = np.argsort(axis, kind="stable").astype(np.uint32), size
+        self.bins = -(-len(axis) // size)
         bins_per_length = length / (size * mean_step(axis))
 
         place = (axis - axis.mean()) / length
@@ -45,100 +45,121 @@ class Fluorescence:
         self.curves = np.vstack([np.ones(len(axis)), place, bends])
         self.basis = self._binned(self.curves)
         line = self.basis[:2].T
-        self.off_line = self.basis - (line @ np.linalg.lstsq(line, self.basis.T)[0]).T
+        off_line = self.basis.T - line @ np.linalg.lstsq(line, self.basis.T)[0]
+        self.shapes = np.ascontiguousarray(np.vstack([self.basis.T, off_line]))
+        first, second = np.triu_indices(len(self.basis))
+        self.products = self.basis[first] * self.basis[second]
         self.penalty = np.array([1e-6, 1e-6, *[bins_per_length] * len(bends)])
 
     def baselines(self, spectra: Array) -> Array:
-        binned = self._binned(spectra)
-        floor = binned.min(axis=1, keepdims=True)
-        amounts = np.empty((len(spectra), len(self.basis)))
-        system = np.empty((len(self.basis), len(self.basis) + 1))
-        work = np.empty((4, len(self.starts)))
-        _fit(binned - floor, self.basis, self.off_line, self.penalty, system, work, amounts)
-        # One product for all spectra would round each differently, by the number of rows.
-        return np.asarray((amounts[:, None] @ self.curves)[:, 0] + floor)
+        baselines = np.empty((len(spectra) + LANES, len(self.order)))
+        # Always as many at once, or the products would round differently by the number of rows.
+        for start in range(0, len(spectra), LANES):
+            binned = np.zeros((self.bins, LANES))
+            _bin(
+                np.ascontiguousarray(spectra[start : start + LANES]), self.order, self.size, binned
+            )
+            floor = binned.min(axis=0)
+            amounts = self._fit(binned - floor)
+            amounts[0] += floor
+            np.matmul(amounts.T, self.curves, out=baselines[start : start + LANES])
+        return baselines[: len(spectra)]
+
+    def _fit(self, binned: Array) -> Array:
+        """The amount of each curve in each baseline. The last axis is that of the spectra."""
+        weights, stiffness = np.ones_like(binned), np.full(LANES, STIFFEST)
+        for extra, limit in ROUNDS:
+            amounts = self.basis @ (weights * binned)
+            _solve(self.products @ weights, self.penalty, extra * stiffness, amounts)
+            _reweigh(binned, self.shapes @ amounts, limit, weights, stiffness)
+        return np.asarray(amounts)
 
     def _binned(self, rows: Array) -> Array:
-        sums = np.add.reduceat(rows.take(self.order, axis=1), self.starts, axis=1, dtype=float)
-        return np.asarray(sums / self.sizes)
+        binned = np.zeros((self.bins, len(rows)))
+        _bin(rows, self.order, self.size, binned)
+        return np.ascontiguousarray(binned.T)
 
 
 @compiled
-def _fit(
-    spectra: Array,
-    basis: Array,
-    off_line: Array,
-    penalty: Array,
-    system: Array,
-    work: Array,
-    amounts: Array,
-) -> None:
-    """Finds the `amounts` of each curve of `basis` in each spectrum's baseline."""
-    curves, bins = basis.shape
-    weights, weighted, residual, bend = work[0], work[1], work[2], work[3]
-    for row in range(len(spectra)):
-        stiffness = STIFFEST
-        for b in range(bins):
-            weights[b] = 1
-        for extra, limit in ROUNDS:
-            # The upper half of the normal equations, with their right side as the last column.
-            for i in range(curves):
-                total = 0.0
-                for b in range(bins):
-                    weighted[b] = weights[b] * basis[i, b]
-                    total += weighted[b] * spectra[row, b]
-                system[i, curves] = total
-                for j in range(i, curves):
-                    total = 0.0
-                    for b in range(bins):
-                        total += weighted[b] * basis[j, b]
-                    system[i, j] = total
-                system[i, i] += extra * stiffness * penalty[i]
-            _solve(system, amounts[row])
-            for b in range(bins):
-                residual[b], bend[b] = spectra[row, b], 0
-            for i in range(curves):
-                amount = amounts[row, i]
-                for b in range(bins):
-                    residual[b] -= amount * basis[i, b]
-                    bend[b] += amount * off_line[i, b]
-            bands, low, high = 0.0, bend[0], bend[0]
-            for b in range(bins):
-                bands += 3 * residual[b] ** 2 / bins
-                low, high = min(low, bend[b]), max(high, bend[b])
-            stiffness = max(STIFFEST * bands / max((high - low) ** 2 + 1e-300, bands), SUPPLEST)
-            _reweigh(residual, limit, weights)
+def _bin(rows: Array, order: Array, size: int, binned: Array) -> None:
+    """Means of `size` channels at a time, taken in `order`: bins by rows."""
+    for row in range(len(rows)):
+        for b in range(len(binned)):
+            channels, total = order[b * size : (b + 1) * size], 0.0
+            for channel in channels:
+                total += rows[row, channel]
+            binned[b, row] = total / len(channels)
 
 
 @compiled
-def _solve(system: Array, solution: Array) -> None:
-    """Gaussian elimination. The system is symmetric and positive, so it needs no pivoting."""
-    size = len(system)
+def _solve(upper: Array, penalty: Array, stiffness: Array, sides: Array) -> None:
+    """Turns `sides` into the solutions, given each system's `upper` triangle row by row.
+
+    The systems are symmetric and positive, so Gaussian elimination needs no pivoting.
+    """
+    size, lanes = sides.shape
+    factor, at = np.empty(lanes), 0
     for i in range(size):
-        for j in range(i + 1, size):
-            factor = system[i, j] / system[i, i]
-            for k in range(j, size + 1):
-                system[j, k] -= factor * system[i, k]
+        for lane in range(lanes):
+            upper[at, lane] += penalty[i] * stiffness[lane]
+        below = at + size - i
+        for j in range(1, size - i):
+            for lane in range(lanes):
+                factor[lane] = upper[at + j, lane] / upper[at, lane]
+            for k in range(size - i - j):
+                target, pivot = upper[below + k], upper[at + j + k]
+                for lane in range(lanes):
+                    target[lane] -= factor[lane] * pivot[lane]
+            for lane in range(lanes):
+                sides[i + j, lane] -= factor[lane] * sides[i, lane]
+            below += size - i - j
+        at += size - i
     for i in range(size - 1, -1, -1):
-        rest = system[i, size]
-        for j in range(i + 1, size):
-            rest -= system[i, j] * solution[j]
-        solution[i] = rest / system[i, i]
+        at -= size - i
+        for j in range(1, size - i):
+            for lane in range(lanes):
+                sides[i, lane] -= upper[at + j, lane] * sides[i + j, lane]
+        for lane in range(lanes):
+            sides[i, lane] /= upper[at, lane]
 
 
 @compiled
-def _reweigh(residual: Array, limit: int, weights: Array) -> None:
-    """Near 1 within the noise, which the residuals below zero show, and near 0 above it."""
-    count = total = squares = 0.0
-    for b in range(len(residual)):
-        below = min(residual[b], 0.0)
-        count += below < 0
-        total += below
-        squares += below * below
-    mean = total / max(count, 1.0)
-    deviation = max(squares / max(count, 1.0) - mean**2, 0.01 * mean**2) ** 0.5 + 1e-100
-    for b in range(len(residual)):
-        weights[b] = logistic_fall(2 * min((residual[b] + mean) / deviation - limit, 10.0))
-    # Nothing beyond an end can win it back once it is weighted out, so it keeps a bounded pull.
-    for b in 0, len(residual) - 1:
-        weights[b] = 1 / max((residual[b] + mean) / deviation - limit, 1.0)
+def _reweigh(spectra: Array, fitted: Array, limit: int, weights: Array, stiffness: Array) -> None:
+    """Weights near 1 within the noise, which the residuals below zero show, and near 0 above it.
+
+    `fitted` holds the baselines, and below them their bends away from a straight line.
+    """
+    bins, lanes = spectra.shape
+    count, total, squares, bands = (
+        np.zeros(lanes),
+        np.zeros(lanes),
+        np.zeros(lanes),
+        np.zeros(lanes),
+    )
+    low, high = fitted[bins].copy(), fitted[bins].copy()
+    for b in range(bins):
+        for lane in range(lanes):
+            residual = spectra[b, lane] - fitted[b, lane]
+            below = min(residual, 0.0)
+            count[lane] += below < 0
+            total[lane] += below
+            squares[lane] += below * below
+            bands[lane] += 3 / bins * residual * residual
+        for lane in range(lanes):
+            bend = fitted[bins + b, lane]
+            low[lane], high[lane] = min(low[lane], bend), max(high[lane], bend)
+    mean, gain = np.empty(lanes), np.empty(lanes)
+    for lane in range(lanes):
+        largest = max((high[lane] - low[lane]) ** 2 + 1e-300, bands[lane])
+        stiffness[lane] = max(STIFFEST * bands[lane] / largest, SUPPLEST)
+        mean[lane] = total[lane] / max(count[lane], 1.0)
+        variance = squares[lane] / max(count[lane], 1.0) - mean[lane] ** 2
+        gain[lane] = 1 / (max(variance, 0.01 * mean[lane] ** 2) ** 0.5 + 1e-100)
+    for b in range(bins):
+        for lane in range(lanes):
+            excess = (spectra[b, lane] - fitted[b, lane] + mean[lane]) * gain[lane] - limit
+            # Nothing beyond an end can win it back once it is weighted out, so its pull is bounded.
+            at_end = b == 0 or b == bins - 1
+            weights[b, lane] = (
+                1 / max(excess, 1.0) if at_end else logistic_fall(2 * min(excess, 10.0))
+            )

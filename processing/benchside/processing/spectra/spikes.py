@@ -5,7 +5,9 @@ spectra too. Either saves a peak, so a one-point inclusion and a single spectrum
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from benchside.processing.compiled import compiled
 from benchside.processing.spectra.axis import mean_step
 from benchside.processing.spectra.peaks import narrow_peaks, rise_over
 from benchside.streams import Array
@@ -53,7 +55,8 @@ def _one_pass(
     window = start[:, None] + np.arange(WINDOW)
     others = numbers[row, None] + np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
     exists = (others >= 0) & (others < len(spectra))
-    nearby = spectra[(others * exists)[..., None], window[:, None]] * exists[..., None]
+    nearby = sliding_window_view(spectra, WINDOW, axis=1)[others * exists, start[:, None]]
+    nearby[~exists] = 0
     own = suspects[row[:, None], window].astype(float)
 
     nearby, peak = nearby.astype(float), channel - start
@@ -85,9 +88,8 @@ def _spike_in(
     # Of the cores that hold the peak, the one with the most counts.
     starts = np.clip(peak[:, None] - np.arange(width), 0, WINDOW - width)
     cores = (place >= starts[..., None]) & (place < starts[..., None] + width)
-    best = (
-        (cores * _off_line(own, _lines(everywhere), everywhere)[:, None]).sum(axis=2).argmax(axis=1)
-    )
+    level = _unexplained(own, nearby[:, :0].copy(), everywhere)
+    best = np.einsum("pkc,pc->pk", cores, level).argmax(axis=1)
     core, start = cores[each, best], starts[each, best][:, None]
 
     excess = _unexplained(own, nearby, ~core)
@@ -133,32 +135,48 @@ def _shares_bands(group: Array) -> bool:
     return bool((own @ own - explained < allowed).any())
 
 
+@compiled
 def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:
     """`own` less a line and a multiple of the best of `nearby`, both fitted where `fitted`."""
-    lines = _lines(fitted)
-    target = _off_line(own, lines, fitted)
-    # The target is at right angles to the lines, so only the powers need them taken out.
-    overlap = np.maximum((nearby @ (target * fitted)[..., None])[..., 0], 0)
-    along_lines = nearby @ (lines * fitted[:, None]).mT
-    power = np.einsum("pgc,pgc,pc->pg", nearby, nearby, fitted.astype(float))
-    power = np.maximum(power - (along_lines**2).sum(axis=2), 1e-30)
-    # Magnified without limit, some neighbour's noise would explain any spike.
-    scale = np.minimum(overlap / power, 4)
-    best = np.arange(len(own)), (scale * (2 * overlap - scale * power)).argmax(axis=1)
-    return np.asarray(target - scale[best][:, None] * _off_line(nearby[best], lines, fitted))
+    left = np.empty(own.shape)
+    target, other = np.empty(WINDOW), np.empty(WINDOW)
+    level, slope = np.empty(WINDOW), np.empty(WINDOW)
+    for peak in range(len(own)):
+        count = centre = spread = 0.0
+        for c in range(WINDOW):
+            count += fitted[peak, c]
+            centre += fitted[peak, c] * c
+            spread += fitted[peak, c] * c * c
+        centre /= count
+        spread -= count * centre**2
+        for c in range(WINDOW):
+            level[c], slope[c] = fitted[peak, c] / count, fitted[peak, c] * (c - centre) / spread
+        _off_line(own[peak], level, slope, centre, target)
+        for c in range(WINDOW):
+            left[peak, c] = target[c]
+        best = 0.0
+        for neighbour in nearby[peak]:
+            _off_line(neighbour, level, slope, centre, other)
+            overlap = power = 0.0
+            for c in range(WINDOW):
+                overlap += level[c] * other[c] * target[c]
+                power += level[c] * other[c] * other[c]
+            # Magnified without limit, some neighbour's noise would explain any spike.
+            scale = min(max(overlap, 0.0) / max(power, 1e-30), 4.0)
+            gain = scale * (2 * overlap - scale * power)
+            if gain > best:
+                best = gain
+                for c in range(WINDOW):
+                    left[peak, c] = target[c] - scale * other[c]
+    return left
 
 
-def _lines(fitted: Array) -> Array:
-    """For each window, a level and a slope that are orthonormal over the channels `fitted`."""
-    count = fitted.sum(axis=1, keepdims=True)
-    t = np.arange(WINDOW) - (fitted @ np.arange(WINDOW))[:, None] / count
-    lines = np.empty((len(fitted), 2, WINDOW))
-    lines[:, 0] = count**-0.5
-    lines[:, 1] = t / np.sqrt((fitted * t**2).sum(axis=1, keepdims=True))
-    return lines
-
-
-def _off_line(curves: Array, lines: Array, fitted: Array) -> Array:
-    """Each window's curve, less its least-squares line through the channels `fitted`."""
-    amounts = np.einsum("pc,plc->pl", curves * fitted, lines)
-    return np.asarray(curves - np.einsum("pl,plc->pc", amounts, lines))
+@compiled
+def _off_line(curve: Array, level: Array, slope: Array, centre: float, left: Array) -> None:
+    """`curve` less its least-squares line, whose level and slope are these weighted sums of it."""
+    height = rise = 0.0
+    for c in range(WINDOW):
+        height += level[c] * curve[c]
+        rise += slope[c] * curve[c]
+    for c in range(WINDOW):
+        left[c] = curve[c] - height - rise * (c - centre)

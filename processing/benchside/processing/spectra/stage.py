@@ -19,7 +19,7 @@ from benchside.processing.spectra.bands import Band
 from benchside.processing.spectra.masks import saturated, unmeasured
 from benchside.processing.spectra.normalize import normalize
 from benchside.processing.spectra.references import read_reference
-from benchside.processing.spectra.spikes import NEIGHBOURS, despike
+from benchside.processing.spectra.spikes import NEIGHBOURS, WINDOW, despike
 from benchside.processing.spectra.treatment import ATTRIBUTE, Flattener, Treatment
 from benchside.processing.stage import Transform
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout
@@ -76,7 +76,9 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
     @classmethod
     def prepare(cls, settings: CleanSpectraSettings) -> None:
         axis = Constant(np.arange(settings.smooth or MIN_CHANNELS))
-        Flattener(settings, axis).transform(np.eye(1, len(axis.value)))
+        Flattener(settings, axis).transform(np.eye(1, len(axis.value), dtype=np.float32))
+        despike(np.eye(1, 2 * WINDOW, dtype=np.float32))
+        settings.noise(np.eye(1, len(axis.value)))
 
     def open(self, layout: Layout) -> Layout:
         settings, self.field = self.settings, layout.signal

@@ -112,7 +112,8 @@ class Flattener:
                 baselines = self.fit(spectra + shadow) - shadow
             else:
                 baselines = self.fit(spectra)
-            spectra, background = spectra - baselines, baselines.mean(axis=1)
+            background = baselines.mean(axis=1)
+            spectra = np.subtract(spectra, baselines, out=baselines)
         if treatment.smooth:
             spectra = savgol(
                 spectra, treatment.smooth, treatment.smooth_order, treatment.derivative
