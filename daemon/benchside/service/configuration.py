@@ -13,6 +13,7 @@ from benchside.journal.plan import (
     SCRIPT,
     DashboardSettings,
     HubSettings,
+    NetworkSettings,
     Part,
     Plan,
     RecordingSettings,
@@ -25,7 +26,7 @@ from benchside.streams.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
-TABLES = ("recording", "hub", "dashboard", "sources", "stages")
+TABLES = ("recording", "hub", "dashboard", "network", "sources", "stages")
 
 
 def load_plan(path: Path) -> Plan:
@@ -45,6 +46,7 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
     recording = _checked(RecordingSettings, "recording", _table(tables, "recording"), folder)
     hub = _checked(HubSettings, "hub", _table(tables, "hub"), folder)
     dashboard = _checked(DashboardSettings, "dashboard", _table(tables, "dashboard"), folder)
+    network = _checked(NetworkSettings, "network", _table(tables, "network"), folder)
     sources, stages = _table(tables, "sources"), _table(tables, "stages")
     _check_names([*sources, *stages])
     if recording.run_per and recording.run_per not in sources:
@@ -60,6 +62,7 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
         recording=recording,
         hub=hub,
         dashboard=dashboard,
+        network=network if "network" in tables else None,
         sources=source_parts,
         stages=ordered,
     )

@@ -92,9 +92,11 @@ class Outlet(ABC):
         self._write(Close(status, reason, attributes or {}), remember)
         self.layout = None
 
-    def event(self, level: Level, kind: str, message: str, *, remember: Memo = None) -> None:
+    def event(
+        self, level: Level, kind: str, message: str, *, remember: Memo = None, time_ns: int = 0
+    ) -> None:
         """Records an event in the run, and shows it in the log and in `benchside status`."""
-        self._write(Event(self.clock.now_ns(), level, kind, message), remember)
+        self._write(Event(time_ns or self.clock.now_ns(), level, kind, message), remember)
 
     def end(self) -> None:
         """Ends a stage's stream for this run. A source's stream is ended by the hub."""
