@@ -14,8 +14,39 @@ from benchside.client import NoDaemon, connect
 from benchside.recording import open_run
 from benchside.streams import Block, Segment
 from benchside.testing import assert_same
+from tests.windows.console import press_ctrl_c
 
 COMMAND = [sys.executable, "-m", "benchside.cli"]
+WINDOWS = sys.platform == "win32"
+
+
+def start_apart(command, *, env=os.environ, **options):
+    """Starts a Python `command` in a process group or console of its own, as a shell would."""
+    if not WINDOWS:
+        return subprocess.Popen(command, env=env, process_group=0, **options)
+    # A virtual environment's python.exe only starts the real one, whose pid is the one wanted.
+    return subprocess.Popen(
+        [sys._base_executable, *command[1:]],
+        env={**env, "__PYVENV_LAUNCHER__": command[0]},
+        creationflags=subprocess.CREATE_NO_WINDOW,
+        **options,
+    )
+
+
+def interrupt(process):
+    """Ctrl-C, which reaches all that a process from `start_apart` has started too."""
+    if WINDOWS:
+        press_ctrl_c(process.pid)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+
+
+def ask_to_stop(process):
+    """What systemd or WinSW sends."""
+    if WINDOWS:
+        press_ctrl_c(process.pid)
+    else:
+        process.terminate()
 
 
 def wait_for(condition, seconds=120, interval_s=0.02):
@@ -72,15 +103,10 @@ class Rig:
         return self
 
     def launch(self):
-        """Starts `benchside serve` in a process group of its own, as a shell would."""
+        """Starts `benchside serve`, and does not wait."""
         with (self.folder / "serve.log").open("a") as log:
-            self.process = subprocess.Popen(
-                [*COMMAND, "serve"],
-                cwd=self.folder,
-                env=self.env,
-                stdout=log,
-                stderr=log,
-                process_group=0,
+            self.process = start_apart(
+                [*COMMAND, "serve"], cwd=self.folder, env=self.env, stdout=log, stderr=log
             )
 
     def children(self):
@@ -94,15 +120,15 @@ class Rig:
             return lab.status()
 
     def stop(self):
-        """Sends SIGTERM, and returns the sealed files."""
-        self.process.send_signal(signal.SIGTERM)
+        """Stops the daemon as a service manager would, and returns the sealed files."""
+        ask_to_stop(self.process)
         assert self.process.wait(60) == 0, self.log()
         return self.files()
 
     def kill(self, name):
         """`kill -9` of "hub", "recorder", "source:NAME" or "stages:NAME"; waits for the new one."""
         pid = wait_for(lambda: self._pid(name))
-        os.kill(pid, signal.SIGKILL)
+        psutil.Process(pid).kill()
         wait_for(lambda: self._pid(name) not in (None, pid))
 
     def process_of(self, name):

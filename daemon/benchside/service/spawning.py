@@ -1,6 +1,7 @@
 """Starting processes that are deaf to Ctrl-C and never outlive the one that started them."""
 
 import contextlib
+import functools
 import multiprocessing
 import os
 import signal
@@ -13,21 +14,33 @@ from typing import TypeVar
 from benchside.streams import BenchsideError
 
 SPAWN = multiprocessing.get_context("spawn")
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 T = TypeVar("T")
+
+if sys.platform == "win32":
+    from benchside.service import console
+    from benchside.streams import win32
+
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+    _GROUP_SIGNALS = STOP_SIGNALS
+    _take_descendants_along = functools.cache(win32.take_descendants_along)
+else:
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+    _GROUP_SIGNALS = (*STOP_SIGNALS, signal.SIGHUP)
 
 
 @contextlib.contextmanager
 def stop_signals_held() -> Iterator[None]:
     """A process started in here inherits the hold, which covers it until it can ignore them."""
     if sys.platform == "win32":
-        yield
+        _take_descendants_along()
+        with console.new_process_groups():
+            yield
         return
     from multiprocessing import resource_tracker
 
     resource_tracker.ensure_running()  # Started by the first child instead, it would lift the hold.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _GROUP_SIGNALS)
     try:
         yield
     finally:
@@ -36,8 +49,18 @@ def stop_signals_held() -> Iterator[None]:
 
 def ignore_stop_signals() -> None:
     """They reach the whole group, but it is for the supervisor to stop things in order."""
-    for number in STOP_SIGNALS:
+    for number in _GROUP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    if sys.platform == "win32":
+        console.pass_on_closing()
+
+
+def when_window_closes(stop: Callable[[], None]) -> None:
+    """Calls `stop` when the terminal or console window is closed. It must precede the workers."""
+    if sys.platform == "win32":
+        console.when_closed(stop)
+    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        signal.signal(signal.SIGHUP, lambda *_: stop())
 
 
 def in_process(task: str, function: Callable[..., T], *arguments: object) -> T:

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Runs Benchside in a Windows Python under Wine, and exits non-zero if anything fails.
+#
+#   tests/windows/wine.sh                   the core tests, a short `demo`, and `analyze`
+#   tests/windows/wine.sh -m pytest PATH    anything else: the arguments go to python.exe
+#
+# Needs x86-64 Linux with Debian's `wine` and `binutils`, `micromamba` and `uv` on the PATH, and,
+# the first time, access to conda-forge and PyPI. All that it sets up, about 2 GB, is kept in
+# ~/.cache/benchside-wine, which can be deleted at any time.
+set -euo pipefail
+
+project=$(cd "$(dirname "$0")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/benchside-wine
+core=(streams journal hub client recording service drivers simulators cli/test_commands.py windows)
+
+export WINEPREFIX=$cache/prefix WINEDEBUG=-all
+# NumPy needs Microsoft's C runtime, which comes with this Python. The rest stops Wine's dialogs.
+export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
+export WINEPATH="Z:$cache/python;Z:$cache/python/Library/bin"
+# Compiled files stay apart from those of the Linux Python.
+export PYTHONPYCACHEPREFIX=Z:$cache/bytecode NUMBA_CACHE_DIR=Z:$cache/numba
+export PYTEST_ADDOPTS="-p no:cacheprovider"
+
+python() {
+    # Through pipes, since Python cannot start under Wine with a Linux file as its input or output.
+    : | wine "$cache/venv/Scripts/python.exe" "$@" 2>&1 | cat
+}
+
+set_up() {
+    local packages=$cache/venv/Lib/site-packages
+    if [[ ! -e $cache/venv/Scripts/python.exe ]]; then
+        mkdir -p "$cache"
+        wine winecfg -v win10
+        # Wheels written in Rust need ProcessPrng, which Wine 8 has only under its older name.
+        echo "EXPORTS ProcessPrng = advapi32.SystemFunction036" >"$cache/random.def"
+        ld -m i386pep --shared -e 0 "$cache/random.def" \
+            -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
+        micromamba create -qy -p "$cache/python" --platform win-64 -c conda-forge python=3.11
+        rm -rf "$cache/python/lib" # To Windows it is the same name as Lib.
+        : | wine "$cache/python/python.exe" -m venv --without-pip "Z:$cache/venv" 2>&1 | cat
+    fi
+    uv pip install -q --system-certs --target "$packages" \
+        --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
+        -c "$project/requirements.lock" -e "$project[test,tables]"
+    sed -i 's|^/|Z:/|' "$packages"/*benchside.pth
+}
+
+set_up
+if (($#)); then
+    python "$@"
+    exit
+fi
+
+cd "$project"
+python -m pytest "${core[@]/#/tests/}"
+
+cd "$(mktemp -d -p "$cache")"
+trap 'rm -rf "$PWD"' EXIT
+python -m benchside.cli demo --seconds 20 --out demo
+python -m benchside.cli analyze demo/runs/*.h5 -o again.h5
