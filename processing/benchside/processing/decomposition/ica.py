@@ -1,5 +1,6 @@
 """Independent components: whitening, then a rotation found by JADE or by FastICA."""
 
+import functools
 import math
 from typing import Literal, Self
 
@@ -11,6 +12,7 @@ from benchside.streams import Array
 
 MAX_COMPONENTS = 30  # JADE's work grows as the fifth power.
 TOLERANCE = 1e-10
+CHUNK_ROWS = 512
 
 
 class ICA:
@@ -23,19 +25,21 @@ class ICA:
         self.method = method
 
     def fit(self, rows: Array) -> Self:
-        self.mean_ = rows.mean(axis=0, dtype=float)
-        white, singular, directions = np.linalg.svd(rows - self.mean_, full_matrices=False)
-        white *= np.sqrt(len(rows)) * leading_signs(directions)
-        scale = singular / np.sqrt(len(rows)) * leading_signs(directions)
-        rotation = jade(white) if self.method == "jade" else fastica(white)
-        mixing = rotation * scale @ directions
-        mixing = mixing[np.argsort(-np.linalg.norm(mixing, axis=1), kind="stable")]
-        self.mixing_ = mixing.T * leading_signs(mixing)
-        self.components_ = np.linalg.inv(self.mixing_)
+        centred = np.array(rows.T, float, order="C")  # NumPy is slow along short rows.
+        self.mean_ = centred.sum(axis=1) / len(rows)
+        centred -= self.mean_[:, None]
+        colouring = np.linalg.cholesky(centred @ centred.T / len(rows))
+        whitening = np.linalg.inv(colouring)
+        rotation = (jade if self.method == "jade" else fastica)((whitening @ centred).T)
+        mixing = rotation @ colouring.T
+        order = (-(mixing**2).sum(axis=1)).argsort(kind="stable")
+        rotation = (rotation * leading_signs(mixing)[:, None])[order]
+        self.mixing_, self.components_ = colouring @ rotation.T, rotation @ whitening
         return self
 
     def transform(self, rows: Array) -> Array:
-        return np.asarray((rows - self.mean_) @ self.components_.T)
+        centred = np.subtract(rows.T, self.mean_[:, None], order="C")
+        return np.asarray((self.components_ @ centred).T)
 
 
 def jade(white: Array) -> Array:
@@ -45,21 +49,26 @@ def jade(white: Array) -> Array:
 
 def fourth_moments(white: Array) -> Array:
     """Summed over the rows, with a row and a column for each pair of channels."""
-    moments = np.zeros((white.shape[1] ** 2,) * 2)
-    for part in np.array_split(white, len(white) // 4096 + 1):
-        products = (part[:, :, None] * part[:, None, :]).reshape(len(part), -1)
-        moments += products.T @ products
-    return moments
+    sums = np.zeros((white.shape[1],) * 4)
+    _add_moments(np.ascontiguousarray(white.T, float), sums)
+    return np.asarray(sums.take(_tables(white.shape[1])[0]))
 
 
 def jade_of_moments(moments: Array) -> Array:
     size = math.isqrt(len(moments))
+    rotation = np.eye(size)
+    _diagonalize((moments - _tables(size)[1]).reshape(size, size, -1), rotation)
+    return rotation
+
+
+@functools.lru_cache(maxsize=4)
+def _tables(size: int) -> tuple[Array, Array]:
+    """For each moment, where it is among those with rising indices, and its value for a Gaussian."""
+    shape, flat = (size,) * 4, (size**2, size**2)
+    rising = np.ravel_multi_index(tuple(np.sort(np.indices(shape), axis=0)), shape)
     pairs = np.multiply.outer(np.eye(size), np.eye(size))
     gaussian = pairs + pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1)
-    cumulants = moments.reshape(size, size, -1) - gaussian.reshape(size, size, -1)
-    rotation = np.eye(size)
-    _diagonalize(cumulants, rotation)
-    return rotation
+    return np.reshape(rising, flat), gaussian.reshape(flat)
 
 
 def fastica(white: Array) -> Array:
@@ -73,6 +82,26 @@ def fastica(white: Array) -> Array:
         if 1 - np.abs((rotation * previous).sum(axis=1)).min() < TOLERANCE:
             break
     return rotation
+
+
+@compiled
+def _add_moments(channels: Array, sums: Array) -> None:
+    """Fills in those whose indices rise, a cacheful of rows at a time."""
+    size, rows = channels.shape
+    triple = np.empty(CHUNK_ROWS)
+    for start in range(0, rows, CHUNK_ROWS):
+        part = slice(start, start + CHUNK_ROWS)
+        for i in range(size):
+            for j in range(i, size):
+                for k in range(j, size):
+                    a, b, c = channels[i, part], channels[j, part], channels[k, part]
+                    for row in range(len(a)):
+                        triple[row] = a[row] * b[row] * c[row]
+                    for m in range(k, size):
+                        d, total = channels[m, part], 0.0
+                        for row in range(len(d)):
+                            total += triple[row] * d[row]
+                        sums[i, j, k, m] += total
 
 
 @compiled
