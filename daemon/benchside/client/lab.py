@@ -3,31 +3,55 @@
 import contextlib
 import itertools
 import secrets
+import time
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from benchside.client.connection import PATIENCE_S, Connection
+from pydantic import ValidationError
+
+from benchside.client.connection import PATIENCE_S, Connection, Daemon
 from benchside.client.locate import DEFAULT_CONFIGURATION, folders_of
 from benchside.client.publisher import Publisher
+from benchside.client.remote import Remote
 from benchside.client.subscription import Subscription
 from benchside.journal import records
-from benchside.journal.folders import Folders
+from benchside.journal.folders import KEYS_FOLDER, Folders
+from benchside.journal.plan import NETWORK_PORT
 from benchside.streams import BenchsideError, Column, Constant, Layout, Segment
 
 
-def connect(configuration: str | Path = DEFAULT_CONFIGURATION, timeout_s: float = 5) -> "Lab":
-    """Connects to the daemon that serves `configuration`, waiting `timeout_s` for it to be up."""
-    return Lab(folders_of(Path(configuration)), timeout_s)
+def connect(
+    configuration: str | Path = DEFAULT_CONFIGURATION,
+    timeout_s: float = 5,
+    *,
+    host: str | None = None,
+    key: str = "",
+    port: int = NETWORK_PORT,
+    keys: str | Path = KEYS_FOLDER,
+) -> "Lab":
+    """Connects to the daemon that serves `configuration`, waiting `timeout_s` for it to be up.
+
+    Given a `host`, it connects instead to the daemon there, whose public key is `key`, with this
+    machine's own from the folder `keys`.
+    """
+    if host is None:
+        return Lab(folders_of(Path(configuration)), timeout_s)
+    try:
+        return Lab(Remote(host=host, key=key, port=port, keys=Path(keys)), timeout_s)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        problem = error["msg"].removeprefix("Value error, ")
+        raise BenchsideError(f"`{error['loc'][0]}`: {problem}.") from None
 
 
 class Lab:
     """For one thread. Closing it flushes and closes its publishers and subscriptions."""
 
-    def __init__(self, folders: Folders, timeout_s: float = 5) -> None:
-        self.folders = folders
-        self.connection = Connection(folders, timeout_s)
+    def __init__(self, daemon: Daemon, timeout_s: float = 5) -> None:
+        self.daemon = daemon
+        self.connection = Connection(daemon, timeout_s)
         self.connection.request("clock")
         self.connection.patience_s = PATIENCE_S
         self._children: weakref.WeakSet[Publisher | Subscription] = weakref.WeakSet()
@@ -39,6 +63,12 @@ class Lab:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def folders(self) -> Folders:
+        if isinstance(self.daemon, Remote):
+            raise BenchsideError(f"That can be done only on {self.daemon.host} itself.")
+        return self.daemon
 
     def publish(
         self,
@@ -67,14 +97,14 @@ class Lab:
             attributes or {},
             continuous=continuous,
         )
-        self._children.add(publisher := Publisher(self.folders, stream, layout))
+        self._children.add(publisher := Publisher(self.daemon, stream, layout))
         return publisher
 
     def subscribe(
         self, stream: str, start: Literal["now", "run"] = "now", *, timeout_s: float | None = None
     ) -> Subscription:
         """The blocks of `stream` from this call on, or from the start of the present run."""
-        self._children.add(subscription := Subscription(self.folders, stream, start, timeout_s))
+        self._children.add(subscription := Subscription(self.daemon, stream, start, timeout_s))
         return subscription
 
     def draft(self, stream: str) -> Segment | None:
@@ -92,9 +122,12 @@ class Lab:
 
     def mark(self, label: str) -> None:
         """Adds a row to the stream `marks`, at the present time."""
-        self.connection.request(
-            "mark", label=label, writer=self._writer, sequence=next(self._count)
-        )
+        mark = {"label": label, "writer": self._writer, "sequence": next(self._count)}
+        if isinstance(self.daemon, Remote):  # Its time must not depend on how long it travels.
+            called_ns = time.perf_counter_ns()
+            self.connection.request("clock")
+            mark["time_ns"] = called_ns + self.connection.clock.anchor_ns
+        self.connection.request("mark", **mark)
 
     def decide(self, stream: str, row_time: int, value: str, run: int | None = None) -> None:
         """Has the last word on the row of `stream` whose time is `row_time`.

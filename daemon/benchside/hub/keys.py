@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError, field_validator
 from zmq.utils import z85
 
 from benchside.streams import BenchsideError
-from benchside.streams.files import whole_file, write_private
+from benchside.streams.files import make_private, whole_file, write_private
 from benchside.streams.settings import Settings
 
 
@@ -42,7 +42,7 @@ class Keys:
         """Makes the key pair, unless there is one."""
         if not self._private.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            self.folder.chmod(0o700)
+            make_private(self.folder)
             (self.folder / ".gitignore").write_text("private.key\n", encoding="utf-8")
             write_private(self._private, zmq.curve_keypair()[1].decode() + "\n")
 

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 from benchside.journal.records import Buffer
 from benchside.streams import BenchsideError
-from benchside.streams.files import write_private
+from benchside.streams.files import patiently, write_private
 
 VERSION = 1
 DEFAULT_PORT = 5710
 HEARTBEAT_S = 0.5
 TAKEOVER_S = 2.0
 """A script's stream may be taken by another once its writer has been silent for this long."""
+MAX_REMOTE_BYTES = 128 * 2**20
+"""Of one frame from another machine. A stranger can send so much before it has shown a key."""
 
 
 class Reply(NamedTuple):
@@ -27,11 +29,24 @@ class Reply(NamedTuple):
 
 
 class Refused(BenchsideError):
-    """The hub will not do what was asked. `code` says why to a program: "taken" or "gone"."""
+    """The hub will not do what was asked. `code` says why to a program, such as "taken"."""
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
         self.code = code
+
+
+class Position(NamedTuple):
+    """How far a mirror has copied a stream, in terms that hold for a journal and for its file."""
+
+    run: int
+    run_id: str
+    segment: int = 0
+    row: int = 0  # In that segment.
+    rows: int = 0  # In that run.
+    events: int = 0
+    missing_rows: int = 0  # Since the last rows that were copied.
+    done: bool = False  # With that run.
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,11 @@ class Address:
 
     @classmethod
     def load(cls, path: Path) -> "Address":
-        return cls(**json.loads(path.read_bytes()))
+        return cls(**json.loads(patiently(path.read_bytes)))
 
     def save(self, path: Path) -> None:
         write_private(path, json.dumps(asdict(self)))
+
+
+def endpoint(host: str, port: int) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"

@@ -43,7 +43,8 @@ class HubSettings(Settings):
         description="On loopback. By default 5710, or any if that is busy.",
     )
     group: str = Field(
-        default="", description="A Unix group whose members may connect, beside the owner."
+        default="",
+        description="A group, or on Windows also a user, that may connect beside the owner.",
     )
 
 

@@ -15,6 +15,7 @@ class Shelved(BaseModel):
     number: int
     id: str
     session: int  # The start of the daemon by whose clock it was timed, or 0 if that is not known.
+    started_ns: int
     name: str
     metadata: dict[str, str]
     file: str = ""
@@ -22,7 +23,7 @@ class Shelved(BaseModel):
 
     @classmethod
     def of(cls, info: RunInfo) -> "Shelved":
-        about = info.model_dump(include={"number", "id", "name", "metadata"})
+        about = info.model_dump(include={"number", "id", "started_ns", "name", "metadata"})
         return cls(session=0 if info.recovered else info.session, **about)
 
 
