@@ -27,6 +27,8 @@ from benchside.streams.settings import Settings
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
 TABLES = ("recording", "hub", "dashboard", "network", "sources", "stages")
+MAX_SOURCES = 64  # Each is a process.
+MAX_STAGES = 180  # With the sources, within the hub's limit on streams.
 
 
 def load_plan(path: Path) -> Plan:
@@ -48,6 +50,9 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
     dashboard = _checked(DashboardSettings, "dashboard", _table(tables, "dashboard"), folder)
     network = _checked(NetworkSettings, "network", _table(tables, "network"), folder)
     sources, stages = _table(tables, "sources"), _table(tables, "stages")
+    for kind, parts, limit in (("sources", sources, MAX_SOURCES), ("stages", stages, MAX_STAGES)):
+        if len(parts) > limit:
+            raise BenchsideError(f"There are {len(parts):,} {kind}, and the limit is {limit}.")
     _check_names([*sources, *stages])
     if recording.run_per and recording.run_per not in sources:
         hint = suggest(recording.run_per, sources)

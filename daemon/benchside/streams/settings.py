@@ -5,10 +5,13 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
+from benchside.streams.text import configured_path
+
 
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    if info.context and "folder" in info.context:
+        return configured_path(info.context["folder"], str(path))
+    return Path.cwd() / path.expanduser()
 
 
 ConfigPath = Annotated[Path, AfterValidator(_beside_configuration)]

@@ -54,13 +54,12 @@ def test_wavelengths_are_not_taken_for_shifts(tmp_path):
     ("text", "message"),
     [
         (b"", "no single spectrum"),
-        (b"0,100,5\n1,101,6\n" * 9, "line 1"),
-        (b"1 001;5\n1 000;5\n999;5\n998;5\n997;5\n996;5\n995;5\n", "line 1"),
+        (b"0,100,5\n1,101,6\n" * 9, "no single spectrum"),
         (b"1\t5\n2\t5\n3\t5\n4\t5\n5\tfive\n6\t5\n", "line 5"),
         (b"1\t5\n2\tnan\n3\t5\n4\t5\n5\t5\n6\t5\n", "line 2"),
         (b"1.5\t5\n2.5\t1,234\n3.5\t5\n4.5\t5\n5.5\t5\n", "line 2"),
         (b"5,1\n9,2\n4,3\n8,4\n3,5\n7,6\n", "neither rises nor falls"),
-        ("1,2\n".encode("utf-16"), "UTF-16"),
+        (b"\x89PNG\0\0\0\rIHDR", "binary"),
     ],
 )
 def test_anything_else_is_refused_with_its_cause(tmp_path, text, message):

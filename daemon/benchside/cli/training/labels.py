@@ -1,6 +1,7 @@
 """Which file has which label, from a table or from a folder for each class."""
 
 import dataclasses
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from benchside.drivers.tables import Table, read_table
 from benchside.streams import BenchsideError
+from benchside.streams.tables import Table, table_with_headings
+from benchside.streams.text import Text, typed_path
 
 # Headings in order of preference. One that is overlooked would put a patient on both sides.
 FILE_HEADINGS = ("file", "filename", "filepath", "path", "image", "imagename", "imagefile")
@@ -20,6 +22,7 @@ PATIENT_HEADINGS = tuple(
     for who in ("patient", "subject", "animal", "case", "specimen", "sample", "slide")
     for what in ("", "id", "no", "nr", "number", "code", "name", "s")
 )
+MAX_BYTES = 100 * 10**6
 NO_VALUE = ("", "na", "n/a", "#n/a")
 
 
@@ -112,13 +115,12 @@ def _from_folders(folder: Path, accepts: Callable[[Path], bool]) -> Labels:
 
 
 def _from_table(path: Path, label_column: str | None, patient_column: str | None) -> Labels:
-    table = read_table(path, ("file", "label", "patient", "filename", "image", "class"), _heading)
-    file_at = table.column(_first_of(table, FILE_HEADINGS))
-    label_at = table.column(_heading(label_column or _first_of(table, LABEL_HEADINGS)))
-    patient_name = _heading(patient_column or _first_of(table, PATIENT_HEADINGS))
-    patient_at = (
-        table.column(patient_name) if patient_column or patient_name in table.names else None
-    )
+    expected = ("file", "label", "patient", "filename", "image", "class")
+    table = table_with_headings(Text.read(path, MAX_BYTES), expected, _heading)
+    file_at = table.column(_first_of(table, FILE_HEADINGS) or "file", _heading)
+    label_at = table.column(label_column or _first_of(table, LABEL_HEADINGS) or "label", _heading)
+    patient_column = patient_column or _first_of(table, PATIENT_HEADINGS)
+    patient_at = table.column(patient_column, _heading) if patient_column else None
     rows = list(table.rows())
     if patient_at is not None and not any(cells[patient_at] for _, cells in rows):
         patient_at = None
@@ -127,6 +129,7 @@ def _from_table(path: Path, label_column: str | None, patient_column: str | None
     for line, cells in rows:
         name, label = cells[file_at], cells[label_at]
         patient = "" if patient_at is None else cells[patient_at]
+        table.check_decoded(line, name, label, patient)
         if not name:
             raise table.error(line, "no file is named.")
         if plain(label) in NO_VALUE:
@@ -134,9 +137,8 @@ def _from_table(path: Path, label_column: str | None, patient_column: str | None
             continue
         if patient_at is not None and plain(patient) in NO_VALUE:
             raise table.error(line, f'{name} has no "{table.header[patient_at]}". Fill it in.')
-        # A table made on Windows must work elsewhere.
-        file = path.parent / Path(name.replace("\\", "/")).expanduser()
-        if not file.is_file():
+        file = typed_path(path.parent, name)
+        if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises if the name is too long)
             lost.append((line, file))
         others = {
             heading: cell
@@ -156,9 +158,9 @@ def _from_table(path: Path, label_column: str | None, patient_column: str | None
 
 
 def _heading(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", plain(text))
 
 
 def _first_of(table: Table, names: tuple[str, ...]) -> str:
-    """The first of `names` that the table has or, for the error message, the usual one."""
-    return next((name for name in names if name in table.names), names[0])
+    present = set(map(_heading, table.header))
+    return next((name for name in names if name in present), "")

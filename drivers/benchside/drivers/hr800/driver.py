@@ -129,6 +129,10 @@ class HR800(FolderDriver[HR800Settings]):
 
 def _store(export: Export, arrival: Arrival, out: Outlet) -> None:
     if out.layout is None:
+        if export.ends_in_separator and not export.doubt:
+            out.event(
+                "info", "empty", f"{arrival.name} ends in an empty column, which is left out."
+            )
         out.open(export.layout)
     for block in export.blocks(first_row=out.rows):
         out.push(block)

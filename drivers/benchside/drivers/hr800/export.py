@@ -1,20 +1,22 @@
 """A finished export, read to its end before any of it is stored."""
 
 import hashlib
+import re
 import tempfile
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from benchside.drivers.folder import Foreign
 from benchside.drivers.hr800 import table, vendor
-from benchside.drivers.hr800.parser import WAY_OUT, Parser
-from benchside.streams import Block, Layout
+from benchside.drivers.hr800.parser import WAY_OUT, OtherLayout, Parser
+from benchside.streams import Block, Layout, Segment
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**22
 IN_MEMORY_BYTES = 32 * 2**20
 TEXT_SUFFIXES = (".txt", ".tsv", ".dat", ".asc")
 OTHER_FORMATS = {
@@ -22,7 +24,6 @@ OTHER_FORMATS = {
     **dict.fromkeys((".ngc", ".ngs", ".ngv"), "LabSpec 5's own format"),
     ".spc": "the SPC format",
 }
-READERS = {".csv": table.read_spectra, **dict.fromkeys(vendor.FORMATS, vendor.read_spectra)}
 
 
 def is_export(path: Path) -> bool:
@@ -35,12 +36,25 @@ def is_export(path: Path) -> bool:
     return suffix in (".txt", ".wdf", *OTHER_FORMATS)
 
 
+def _ends_in_separator(file: BinaryIO) -> bool:
+    """The mark of a last column that was emptied, or of a program that ends every cell so."""
+    file.seek(max(0, file.tell() - 200))
+    return bool(re.search(rb"\d[\t;,]+[\r\n]*$", file.read()))
+
+
 def read_export(path: Path, parser: Parser) -> "Export":
     suffix = path.suffix.lower()
-    if suffix in READERS:
-        return _InMemory(path, parser.name)
+    if suffix in vendor.FORMATS:
+        return _InMemory(path, parser.name, *vendor.read_spectra(path))
+    if suffix == ".csv":
+        return _InMemory(path, parser.name, *table.read_spectra(path, parser.allow_pictures))
     if suffix in TEXT_SUFFIXES:
-        return _Spooled(path, parser)
+        try:
+            return _Spooled(path, parser)
+        except OtherLayout:
+            if not table.holds_spectra(path):
+                raise
+        return _InMemory(path, parser.name, *table.read_spectra(path, parser.allow_pictures))
     if known := OTHER_FORMATS.get(suffix):
         raise Foreign(f"{parser.name} is in {known}, which is not read. {WAY_OUT}")
     raise Foreign(f"{parser.name} is not a text export of spectra. {WAY_OUT}")
@@ -50,21 +64,25 @@ class Export(ABC):
     layout: Layout
     sha256: str
     doubt: str
+    ends_in_separator: bool
 
     @abstractmethod
     def blocks(self, first_row: int = 0) -> Iterator[Block]: ...
 
 
 class _InMemory(Export):
-    def __init__(self, path: Path, name: str) -> None:
-        spectra, self.doubt = READERS[path.suffix.lower()](path)
+    def __init__(self, path: Path, name: str, spectra: Segment, doubt: str) -> None:
+        self.doubt = doubt
         with path.open("rb") as file:
             self.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            self.ends_in_separator = _ends_in_separator(file)
         self.layout = spectra.layout.with_attributes(file=name, sha256=self.sha256)
         self._block = spectra.block
 
     def blocks(self, first_row: int = 0) -> Iterator[Block]:
-        yield self._block.take(slice(first_row, None))
+        step = 1 + CHUNK_BYTES // self.layout.fields["intensity"].row_bytes
+        for start in range(first_row, self._block.rows, step):
+            yield self._block.take(slice(start, start + step))
 
 
 class _Spooled(Export):
@@ -73,11 +91,13 @@ class _Spooled(Export):
     def __init__(self, path: Path, parser: Parser) -> None:
         self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
+        self._counts: list[int] = []  # Of rows in each block.
         digest = hashlib.sha256()
         with path.open("rb") as file:
             while data := file.read(CHUNK_BYTES):
                 digest.update(data)
                 self._keep(parser.feed(data))
+            self.ends_in_separator = _ends_in_separator(file)
         self._keep(parser.finish())
         assert parser.layout is not None
         self.sha256 = digest.hexdigest()
@@ -85,15 +105,18 @@ class _Spooled(Export):
         self.layout = parser.layout.with_attributes(file=parser.name, sha256=self.sha256)
 
     def blocks(self, first_row: int = 0) -> Iterator[Block]:
-        row = np.dtype([(name, c.dtype, c.shape) for name, c in self.layout.fields.items()])
-        self._spool.seek(first_row * row.itemsize)
-        while data := self._spool.read(row.itemsize * (4 * CHUNK_BYTES // row.itemsize)):
-            rows = np.frombuffer(data, row)
-            yield Block({name: rows[name].copy() for name in self.layout.fields})
+        self._spool.seek(0)
+        for rows in self._counts:
+            fields = self.layout.fields.items()
+            block = Block({name: np.empty((rows, *c.shape), c.dtype) for name, c in fields})
+            for values in block.values():
+                self._spool.readinto(values.data)
+            if first_row < rows:
+                yield block.take(slice(first_row, None))
+            first_row = max(0, first_row - rows)
 
     def _keep(self, blocks: list[Block]) -> None:
         for block in blocks:
-            columns = [
-                values.reshape(block.rows, -1).copy().view("uint8") for values in block.values()
-            ]
-            self._spool.write(np.hstack(columns).data)
+            self._counts.append(block.rows)
+            for values in block.values():
+                self._spool.write(np.ascontiguousarray(values).data)

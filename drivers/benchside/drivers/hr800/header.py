@@ -2,27 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from benchside.streams import Array, Block, Column, Constant, Layout, Segment
+from benchside.streams.text import NOT_DECODED
 
 KINDS = ("single", "series", "map", "volume")  # By the number of coordinate columns.
 USUAL_COORDINATES = ((), ("position",), ("y", "x"), ("z", "y", "x"))
 # `time` is when a row was received, so a time series calls its own clock `elapsed`.
 COORDINATE_NAMES = {"xa": "x", "ya": "y", "za": "z", "time": "elapsed", "t": "elapsed"}
+LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 TAKEN_NAMES = {"", "intensity", "spectral_axis", "file", "sha256", "segment"}
 
 
-def parse_header(lines: list[bytes]) -> dict[str, str]:
+def header_text(line: bytes) -> str:
+    """LabSpec writes Latin-1 or UTF-8, and does not say which."""
+    return line.decode(errors="surrogateescape").translate(LATIN_1)
+
+
+def parse_header(lines: Iterable[str]) -> dict[str, str]:
     """Values by key. A key that comes again is numbered: "Range", "Range #2"."""
     header, seen = {}, Counter[str]()
     for line in lines:
-        key, _, value = line.decode("latin-1").removeprefix("#").partition("=")
+        key, _, value = line.removeprefix("#").partition("=")
         key = key.strip()
         seen[key] += 1
-        header[key if seen[key] == 1 else f"{key} #{seen[key]}"] = value.strip()
+        header[key if seen[key] == 1 else f"{key} #{seen[key]}"] = value.strip().strip("\t;")
     return header
 
 
@@ -79,6 +86,10 @@ def is_picture(header: Mapping[str, str], first_line: Array, first_column: Array
     return bool(np.isclose(height, width, rtol=0.02))
 
 
+def declared_coordinates(header: Mapping[str, str]) -> int:
+    return sum(f"AxisType[{n}]" in header for n in range(2, len(KINDS) + 1))
+
+
 def _intensity_unit(header: Mapping[str, str]) -> str:
     unit = header.get("AxisUnit[0]") or "Cnt"
     return unit.replace("Cnt", "counts").replace("sec", "s")
@@ -87,19 +98,21 @@ def _intensity_unit(header: Mapping[str, str]) -> str:
 def _spectral_unit(header: Mapping[str, str]) -> str:
     """With no word on it in the header, LabSpec's own default."""
     in_keys = (re.fullmatch(r"(?:Range|Spectro\w*) \((.+)\)", key) for key in header)
+    if any(re.match(r"(?i)wave.?length[\W_]+nm\b", key) for key in header if not header[key]):
+        return "nm"  # The heading of a column, as a script writes it.
     unit = header.get("AxisUnit[1]") or next((found[1] for found in in_keys if found), "1/cm")
-    return "1/cm" if "cm" in unit else _unit(unit)
+    return "1/cm" if "cm" in unit else unit_name(unit)
 
 
-def _unit(text: str) -> str:
-    return "µm" if text.endswith("µm") else text
+def unit_name(text: str) -> str:
+    return "µm" if text.endswith(("µm", "μm", f"{NOT_DECODED}m")) else text
 
 
 def _coordinates(header: Mapping[str, str], count: int) -> dict[str, Column]:
     # The header lists intensity, the spectral axis, then the coordinates from last column to first.
     numbers = range(count + 1, 1, -1)
     names = [field_name(header.get(f"AxisType[{n}]", "")) for n in numbers]
-    units = [_unit(header.get(f"AxisUnit[{n}]", "")) for n in numbers]
+    units = [unit_name(header.get(f"AxisUnit[{n}]", "")) for n in numbers]
     if len(set(names) - TAKEN_NAMES) != count or f"AxisType[{count + 2}]" in header:
         names, units = list(USUAL_COORDINATES[count]), ["µm" if count > 1 else ""] * count
     return {name: Column("float64", unit=unit) for name, unit in zip(names, units, strict=True)}

@@ -7,15 +7,36 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from benchside.drivers.folder import Unfinished
-from benchside.drivers.hr800.header import KINDS, describe, is_picture, may_be_picture, parse_header
+from benchside.drivers.hr800.header import (
+    KINDS,
+    declared_coordinates,
+    describe,
+    header_text,
+    is_picture,
+    may_be_picture,
+    parse_header,
+)
 from benchside.drivers.hr800.numbers import parse_rows
 from benchside.streams import Array, BenchsideError, Block, Layout
+from benchside.streams.text import MAX_LINE_CHARACTERS
 
 MAX_CHANNELS = 500_000
-MAX_LINE_BYTES = 16 * MAX_CHANNELS
+MAX_LINE_BYTES = MAX_LINE_CHARACTERS
 MAX_HEADER_LINES = 10_000
+MAX_HEADER_BYTES = 4_000_000
+LARGEST = float(np.finfo(np.float32).max)
+BLANK = bytes(range(ord(" ") + 1))
 HEADER_LINE = re.compile(rb'"?#(?![^=\t]*\t[-0-9])')  # Not a spreadsheet's #N/A before numbers.
+GROUPED = re.compile(r"-?\d+([,'\s]\d{3})+\.\d+")  # Thousands, as a spreadsheet may show them.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
+PICTURE = (
+    "this is an exported picture (a video or band image), not spectra. "
+    "If it does hold spectra, set allow_pictures = true."
+)
+
+
+class OtherLayout(BenchsideError):
+    """The file does not begin as LabSpec's do. It may still be a table of spectra."""
 
 
 class Line(NamedTuple):
@@ -31,8 +52,10 @@ class Parser:
         self.layout: Layout | None = None
         self.coordinates: int | None = None  # How many columns hold them.
         self.doubt = ""
-        self._allow_pictures = allow_pictures
-        self._header: list[bytes] = []
+        self.allow_pictures = allow_pictures
+        self._header: list[str] = []
+        self._header_bytes = 0
+        self._body_line = 0  # The first after the header.
         self._lines: list[Line] = []  # Of the body, not parsed yet.
         self._line_count = 0
         self._rest = b""  # The start of a line whose end has not come.
@@ -68,23 +91,29 @@ class Parser:
         for text in data.splitlines():
             self._line_count += 1
             if self.coordinates is None and HEADER_LINE.match(text):
-                self._header.append(text.replace(b'"', b"") if text.startswith(b'"') else text)
+                self._add_header(text.replace(b'"', b"") if text.startswith(b'"') else text)
                 continue
             text = text.replace(b'"', b"").replace(b";", b"\t")  # As spreadsheets save it.
-            if text and not text.isspace():
+            if text.strip(BLANK):
                 if self.coordinates is None:
                     self.coordinates = len(text) - len(text.lstrip(b"\t"))
+                    self._body_line = self._line_count
                 self._lines.append(Line(self._line_count, self._with_points(text)))
-        if len(self._header) > MAX_HEADER_LINES:
-            self._fail(self._line_count, f"over {MAX_HEADER_LINES:,} lines of header. {WAY_OUT}")
+
+    def _add_header(self, text: bytes) -> None:
+        self._header.append(header_text(text))
+        self._header_bytes += len(text)
+        if len(self._header) > MAX_HEADER_LINES or self._header_bytes > MAX_HEADER_BYTES:
+            limits = f"{MAX_HEADER_LINES:,} lines or {MAX_HEADER_BYTES // 10**6} MB"
+            self._fail(self._line_count, f"over {limits} of header. {WAY_OUT}")
 
     def _with_points(self, text: bytes) -> bytes:
         """Commas become points, unless the file has both: then 1,234 could mean two things."""
         if not self._decimal_mark and (mark := re.search(rb"[.,]", text)):
             self._decimal_mark = mark[0]
         if self._decimal_mark == b"," and b"." in text:
-            advice = WAY_OUT if b"\t" in text else "If commas separate them, name the file *.csv."
-            self._fail(self._line_count, f"numbers with both commas and points. {advice}")
+            cause = f"numbers with both commas and points. {WAY_OUT}"
+            self._fail(self._line_count, cause, OtherLayout)
         return text.replace(b",", b".") if self._decimal_mark == b"," else text
 
     def _parse(self, *, finished: bool) -> list[Block]:
@@ -121,15 +150,17 @@ class Parser:
         axis = self._numbers([first], channels, 0)[0][0]
         self._check_axis(axis, first)
         header = parse_header(self._header)
-        if coordinates == 1 and not self._allow_pictures and may_be_picture(header, axis):
+        if 0 < declared_coordinates(header) < coordinates:
+            self._fail(first.number, "the first number of the spectral axis is missing.")
+        if coordinates == 3 and not declared_coordinates(header):
+            self.doubt = (
+                "it is read as a volume, and may be a map whose axis lacks its first number"
+            )
+        if coordinates == 1 and not self.allow_pictures and may_be_picture(header, axis):
             if len(rows) < 2 and not finished:
                 return None
             if rows and is_picture(header, axis, self._numbers(rows, 1, len(axis))[0][:, 0]):
-                self._fail(
-                    first.number,
-                    "this is an exported picture (a video or band image), not spectra. "
-                    "If it does hold spectra, set allow_pictures = true.",
-                )
+                self._fail(first.number, PICTURE)
         del self._lines[0]
         return describe(header, axis, coordinates)
 
@@ -153,14 +184,12 @@ class Parser:
         raise AssertionError("One of the halves holds the bad line.")
 
     def _refuse_line(self, line: Line, leading: int, channels: int) -> NoReturn:
-        error = Unfinished if line.number == self._line_count else BenchsideError
-        words = line.text.split()
-        for word in words:
-            try:
-                parse_rows([word], 0, 1)
-            except ValueError:
-                shown = ascii(word[:30].decode("latin-1"))
-                self._fail(line.number, f"{shown} is not a number. {WAY_OUT}", error)
+        error = OtherLayout if line.number == self._body_line else BenchsideError
+        error = Unfinished if line.number == self._line_count else error
+        words = re.findall(rb"[^\0- ]+", line.text)
+        for word in (header_text(word[:30]) for word in words if not _is_number(word)):
+            error = OtherLayout if GROUPED.fullmatch(word) else error
+            self._fail(line.number, f"{word!r} is not a number. {WAY_OUT}", error)
         hint = "Was the export cut short?" if len(words) < leading + channels else WAY_OUT
         if self.coordinates:
             found = f"{max(0, len(words) - leading)} values, but the spectral axis has {channels}"
@@ -170,9 +199,16 @@ class Parser:
 
     def _refuse_zeros(self, before: bytes, after: bytes) -> NoReturn:
         number = self._line_count + len((before + b"\0").splitlines())
-        if after[:64].strip(b"\0"):
-            self._fail(number, f"binary data or UTF-16, not LabSpec's text. {WAY_OUT}")
+        if after[:64].strip(b"\0"):  # UTF-16 has zeros too.
+            self._fail(number, f"binary data, not LabSpec's text. {WAY_OUT}", OtherLayout)
         self._fail(number, "zero bytes in place of text. Was the export cut short?", Unfinished)
 
     def _fail(self, line: int, cause: str, error: type[Exception] = BenchsideError) -> NoReturn:
         raise error(f"{self.name}, line {line}: {cause}")
+
+
+def _is_number(word: bytes) -> bool:
+    try:
+        return b"_" not in word and not abs(float(word)) > LARGEST
+    except ValueError:
+        return False

@@ -1,26 +1,41 @@
 """Plain CSV tables, with a spectrum in each row or in each column."""
 
-import csv
-import hashlib
-import io
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchside.drivers.folder import Foreign, Unfinished
-from benchside.drivers.hr800.header import TAKEN_NAMES, USUAL_COORDINATES, field_name, spectra_of
-from benchside.drivers.tables import HEADER_WITHIN_LINES, Table
-from benchside.streams import TEXT, Array, BenchsideError, Column, Segment
+from benchside.drivers.hr800.header import (
+    TAKEN_NAMES,
+    USUAL_COORDINATES,
+    describe,
+    field_name,
+    is_picture,
+    parse_header,
+    spectra_of,
+    unit_name,
+)
+from benchside.drivers.hr800.parser import PICTURE
+from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Segment
+from benchside.streams.numerals import NUMBER, is_spreadsheet_error, number
+from benchside.streams.tables import (
+    MAX_TABLE_BYTES,
+    Table,
+    cells_of,
+    table_of_numbers,
+    trimmed,
+    with_damaged_first_row,
+)
+from benchside.streams.text import NOT_DECODED, Text
 
-MAX_BYTES = 500 * 10**6
 TOP_BYTES = 2**20
+MAX_OTHER_COLUMNS = 200
 FEWEST_CHANNELS = 8
 COORDINATES = {"x": "µm", "y": "µm", "z": "µm"}  # With their usual units.
 AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
 EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
-NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
-NO_NUMBER = re.compile(r"##+|#\w+[!?]|#DIV/0!|#?N/A|nan|-?inf(inity)?", re.IGNORECASE)
 LAYOUTS = (
     'Put the spectral axis in the first row, or in a first column headed "Raman shift" or '
     '"wavelength".'
@@ -31,105 +46,107 @@ def holds_spectra(path: Path) -> bool:
     """Whether the table begins like one of spectra, and not like an eye recording or labels."""
     try:
         with path.open("rb") as file:
-            _table(path, file.read(TOP_BYTES))
+            _table(Text(path.name, file.read(TOP_BYTES)))
     except (OSError, BenchsideError):
         return False
     return True
 
 
-def read_spectra(path: Path) -> tuple[Segment, str]:
+def read_spectra(path: Path, allow_pictures: bool) -> tuple[Segment, str]:
     """The spectra, and a doubt about them if there is one."""
-    if path.stat().st_size > MAX_BYTES:
-        raise BenchsideError(f"{path.name} is over {MAX_BYTES / 1e6:.0f} MB. Split the table.")
-    table = _table(path, path.read_bytes())
-    rows = table.body.strip().split("\n")
-    if not rows[0]:
-        raise Unfinished(f"{path.name} ends before any spectrum. Was it cut short?")
-    if rows[-1].count(table.separator) < min(rows[0].count(table.separator), len(table.header) - 1):
-        last = table.header_line + table.body.rstrip().count("\n") + 1
-        raise Unfinished(f"{table.error(last, 'too few values. Was the export cut short?')}")
+    table = _table(Text.read(path, MAX_TABLE_BYTES))
+    has_end = _check_end(table)
     spectra = _in_rows(table) if _has_axis_on_top(table) else _in_columns(table)
+    spectra = _as_exported(spectra, table, allow_pictures)
     if gaps := np.count_nonzero(~np.isfinite(spectra["intensity"]).all(axis=1)):
         return spectra, f"{gaps} of its {spectra.rows} spectra have missing values"
-    ended = table.body.endswith("\n")
-    return spectra, "" if ended else "its last line has no end, so its last number may be cut short"
+    if "name" in spectra.block and NOT_DECODED in "".join(spectra["name"]):
+        return spectra, 'accents in its names are lost. Save it as "CSV UTF-8"'
+    return (
+        spectra,
+        "" if has_end else "its last line has no end, so its last number may be cut short",
+    )
 
 
-def _table(path: Path, data: bytes) -> Table:
+def _table(text: Text) -> Table:
     """The header is the first line of numbers if that is an axis, or else the line above it."""
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
-    if not text.strip():
-        raise Unfinished(f"{path.name} is empty. Export it again.")
-    if "\0" in text:
-        raise BenchsideError(f'{path.name} is not UTF-8 text. Save the table as "CSV UTF-8".')
-    lines = text.split("\n", HEADER_WITHIN_LINES)
-    first, separator = _first_numbers(path, lines[:HEADER_WITHIN_LINES])
-    cells = _cells(lines[first], separator)
-    header, header_line = cells, first + 1
-    if not (AXIS_WORDS.search(cells[0]) or _is_axis(_numbers(cells))):
-        header, header_line = _names_above(lines[:first], separator, len(cells))
+    if not any(map(str.strip, text.lines())):
+        raise Unfinished(f"{text.name} is empty. Export it again.")
+    if table := table_of_numbers(text):
+        cells = trimmed(cells_of(next(text.lines(table.header_line)), table.separator)) or [""]
+        if AXIS_WORDS.search(cells[0]) or _is_axis(_numbers(cells)):
+            return replace(table, header=cells, header_line=table.header_line + 1)
+        table = _with_names_above(with_damaged_first_row(table))
         # An unnamed first column that starts at 0 or 1 is a clock, or counts the rows.
-        could_be_axis = NUMBER.fullmatch(cells[0]) and _numbers(cells)[0] not in (0, 1)
-        is_unnamed = header[0].casefold() in ("", "x") and not EYE_WORDS.search(" ".join(header))
-        if not (AXIS_WORDS.search(header[0]) or (is_unnamed and could_be_axis)):
-            raise Foreign(f"{path.name} is not a table of spectra. {LAYOUTS}")
-    body, sha256 = "\n".join(lines[header_line:]), hashlib.sha256(data).hexdigest()
-    return Table(path, sha256, header, header, header_line, separator, body)
+        could_be_axis = NUMBER.fullmatch(cells[0]) and number(cells[0]) not in (0, 1)
+        first, names = table.header[0], " ".join(table.header)
+        is_unnamed = first.casefold() in ("", "x") and not EYE_WORDS.search(names)
+        if AXIS_WORDS.search(first) or (is_unnamed and could_be_axis):
+            return table
+    raise Foreign(f"{text.name} is not a table of spectra. {LAYOUTS}")
 
 
-def _names_above(lines: list[str], separator: str, width: int) -> tuple[list[str], int]:
-    """The nearest line that could head so many columns, and the number of the last line to skip."""
-    for number in range(len(lines), 0, -1):
-        names = _cells(lines[number - 1], separator)
-        if len(names) >= width and "=" not in names[0]:
-            upper = _cells(lines[number - 2], separator) if number > 1 else []
-            if (
-                len(upper) == len(names)
-                and AXIS_WORDS.search(upper[0])
-                and not len(_numbers(names))
-            ):
-                names = [f"{upper[0]} {names[0]}", *upper[1:]]  # The lower line has the units.
-            return names, number
-    return [""] * width, len(lines)
+def _with_names_above(table: Table) -> Table:
+    """They are in the nearest line that could head so many columns."""
+    lines = [trimmed(cells_of(line, table.separator)) for line in table.titles()]
+    for at, names in reversed(list(enumerate(lines))):
+        if len(names) >= len(table.header) and "=" not in names[0]:
+            upper = lines[at - 1] if at else []
+            is_units = len(upper) == len(names) and not len(_numbers(names))
+            if is_units and AXIS_WORDS.search(upper[0]):
+                names = [f"{upper[0]} {names[0]}", *upper[1:]]
+            return replace(table, header=names, header_line=at + 1)
+    return table
 
 
-def _first_numbers(path: Path, lines: list[str]) -> tuple[int, str]:
-    """The first line that is mostly numbers, and its separator."""
-    for index, line in enumerate(lines):
-        # One comma before a semicolon is a decimal one. More have ended cells.
-        marks = (m for m in "\t;" if m in line and line.partition(m)[0].count(",") < 2)
-        separator = next(marks, ",")
-        cells = [cell for cell in _cells(line, separator) if cell]
-        count = len(_numbers(cells))
-        if count >= FEWEST_CHANNELS or count > max(1, len(cells) / 2):
-            return index, separator
-    raise Foreign(f"{path.name} is not a table of spectra. {LAYOUTS}")
+def _check_end(table: Table) -> bool:
+    """Refuses a table that breaks off. Returns whether its last line has an end."""
+    first = last = line = ""
+    last_at = 0
+    for at, line in enumerate(table.text.lines(table.header_line), table.header_line + 1):
+        if line.strip() and line[0] not in "#\x1a":
+            first, last, last_at = first or line, line, at
+    if not first:
+        raise Unfinished(f"{table.text.name} ends before any spectrum. Was it cut short?")
+    first_width, last_width = (len(cells_of(row, table.separator)) for row in (first, last))
+    if last_width < min(first_width, len(table.header)):
+        raise Unfinished(f"{table.error(last_at, 'too few values. Was the export cut short?')}")
+    return line.endswith("\n")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        [cells] = csv.reader([line.rstrip(f" {separator}")], delimiter=separator)
-    except csv.Error:
-        return []
-    return [cell.strip(' "').replace("−", "-") for cell in cells]
+def _as_exported(spectra: Segment, table: Table, allow_pictures: bool) -> Segment:
+    """What LabSpec exported and a spreadsheet saved again gets its header's names and units."""
+    lines = (line for line in table.titles() if re.match(r'"?#.*=', line))
+    header = parse_header("\t".join(cells_of(line, table.separator)) for line in lines)
+    coordinates = [values for name, values in spectra.block.items() if name != "intensity"]
+    is_unnamed = all(not cell or NUMBER.fullmatch(cell) for cell in table.header)
+    fits = len(coordinates) < len(USUAL_COORDINATES) and (coordinates or spectra.rows == 1)
+    if not (is_unnamed and fits and all(values.dtype == float for values in coordinates)):
+        return spectra
+    axis = spectra["spectral_axis"]
+    if len(coordinates) == 1 and not allow_pictures and is_picture(header, axis, coordinates[0]):
+        raise table.error(table.header_line, PICTURE)
+    layout = describe(header, axis, len(coordinates))
+    block = Block(dict(zip(layout.fields, [spectra["intensity"], *coordinates], strict=True)))
+    return Segment(layout, block)
 
 
 def _numbers(cells: list[str]) -> Array:
-    return np.array([float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)])
+    return np.array([number(cell) for cell in cells if NUMBER.fullmatch(cell)])
 
 
 def _is_damaged(cell: str, nearest: Array) -> bool:
     """Whether a cell at an end of the axis belongs to it. `nearest` are the values from there."""
     expected, step = 2 * nearest[0] - nearest[1], abs(nearest[1] - nearest[0])
-    continues = (abs(_numbers(NUMBER.findall(cell)) - expected) < step / 2).any()
+    continues = (abs(_numbers(re.findall(r"-?\d+(?:[.,]\d+)?", cell)) - expected) < step / 2).any()
     is_mostly_digits = len(re.findall(r"\d", cell)) > max(len(re.findall(r"[^\d.,\s]", cell)), 1)
     # An axis that counts its channels may well follow a heading such as "T0".
-    return bool(NO_NUMBER.fullmatch(cell) or is_mostly_digits or (continues and expected > 9))
+    return bool(is_spreadsheet_error(cell) or is_mostly_digits or (continues and expected > 9))
 
 
 def _is_axis(values: Array) -> bool:
-    steps = np.diff(values)
-    return len(values) >= FEWEST_CHANNELS and bool((steps > 0).all() or (steps < 0).all())
+    is_ordered = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
+    return len(values) >= FEWEST_CHANNELS and bool(is_ordered and np.isfinite(values).all())
 
 
 def _counts(values: Array) -> bool:
@@ -141,13 +158,8 @@ def _has_axis_on_top(table: Table) -> bool:
     top, corner = _numbers(table.header), table.header[0]
     if not _is_axis(top):
         return False
-    side = _numbers(
-        [
-            cells[0]
-            for cells in csv.reader(table.body.split("\n"), delimiter=table.separator)
-            if cells
-        ]
-    )
+    lines = table.text.lines(table.header_line)
+    side = _numbers([cell for line in lines for cell in cells_of(line[:80], table.separator)[:1]])
     if not _is_axis(side):
         return True
     if AXIS_WORDS.search(corner) or _counts(top) != _counts(side):
@@ -163,8 +175,10 @@ def _has_axis_on_top(table: Table) -> bool:
 
 def _in_rows(table: Table) -> Segment:
     channels = [i for i, cell in enumerate(table.header) if NUMBER.fullmatch(cell)]
-    others = [i for i in range(len(table.header)) if i not in channels]
-    axis = _numbers(table.header)
+    others = [i for i, cell in enumerate(table.header) if not NUMBER.fullmatch(cell)]
+    if len(others) > MAX_OTHER_COLUMNS:
+        raise table.error(table.header_line, f"over {MAX_OTHER_COLUMNS} headings are not numbers.")
+    axis = np.array([table.value(table.header_line, i, table.header[i]) for i in channels])
     ends = {channels[0] - 1: axis, channels[-1] + 1: axis[::-1]}
     for i in others:
         cell = table.header[i]
@@ -174,24 +188,31 @@ def _in_rows(table: Table) -> Segment:
     headings = [table.header[i] for i in others]
     if not any(headings) and len(headings) < len(USUAL_COORDINATES):  # As LabSpec leaves them.
         headings = list(USUAL_COORDINATES[len(headings)])
-    rows = [[cells[i] for i in others] for _, cells in table.rows()] if others else []
     about: dict[str, tuple[Column, Array]] = {}
-    for place, (heading, cells) in enumerate(zip(headings, zip(*rows, strict=True), strict=True)):
+    rows = list(table.rows(others)) if others else []
+    for place, heading in enumerate(headings):
+        cells = [(line, row[place]) for line, row in rows]
         words, _, unit = heading.replace("[", "(").partition("(")
         name = field_name(words)
         if name in TAKEN_NAMES or name in about or AXIS_WORDS.search(heading):
             name = "name" if "name" not in about else f"column_{others[place] + 1}"
-        if name in COORDINATES or all(map(NUMBER.fullmatch, cells)):
-            unit = unit.rstrip(")] ") or COORDINATES.get(name, "")
-            about[name] = Column("float64", unit=unit), table.numbers([others[place]])[:, 0]
+        if name in COORDINATES or all(NUMBER.fullmatch(cell) for _, cell in cells):
+            unit = unit_name(unit.rstrip(")] ")) or COORDINATES.get(name, "")
+            values = [table.value(line, others[place], cell) for line, cell in cells]
+            about[name] = Column("float64", unit=unit), np.array(values)
         else:
-            about[name] = Column(TEXT), np.array(cells)
-    return spectra_of(table.numbers(channels), axis, _axis_unit(" ".join(headings)), about)
+            for line, cell in cells:
+                table.check_decoded(line, cell)
+            about[name] = Column(TEXT), np.array([cell for _, cell in cells], object)
+    intensity = table.numbers(channels, np.float32)
+    return spectra_of(intensity, axis, _axis_unit(" ".join(headings)), about)
 
 
 def _in_columns(table: Table) -> Segment:
     values = table.numbers(range(len(table.header))).T
     axis, names = values[0], table.header[1:]
+    if len(gaps := np.flatnonzero(~np.isfinite(axis))):
+        raise table.error(table.line_of(gaps[0]), "a number of the spectral axis is missing.")
     if not _is_axis(axis):
         signs = np.sign(np.diff(axis))
         turn = int(np.argmax(signs != signs[:1])) + 1 if len(axis) >= FEWEST_CHANNELS else 0

@@ -14,7 +14,9 @@ from benchside.drivers.folder import Foreign, Unfinished
 from benchside.drivers.hr800.header import field_name, spectra_of
 from benchside.streams import Array, BenchsideError, Column, Segment
 from benchside.streams.errors import explain, needs_extra
+from benchside.streams.text import refuse_larger
 
+MAX_BYTES = 4 * 10**9
 # By suffix: RosettaSciIO's module, the format's name, and what is near the start of such a file.
 FORMATS = {
     ".xml": ("rsciio.jobinyvon", "LabSpec XML", b"<LSX_"),
@@ -34,6 +36,7 @@ def is_vendor_file(path: Path) -> bool:
 
 def read_spectra(path: Path) -> tuple[Segment, str]:
     """The spectra in the file's own order, and a doubt about them if there is one."""
+    refuse_larger(path, MAX_BYTES)
     data = path.read_bytes()
     signal = _signal(path, data)
     *moves, spectral = signal["axes"]

@@ -2,27 +2,32 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchside.drivers.skalar.settings import EYES, LOWEST_RATE_HZ, POSITIONS, SkalarSettings
 from benchside.drivers.skalar.timing import round_rate
-from benchside.drivers.tables import NOT_DECODED, Table, read_table
 from benchside.streams import TIME, Array, BenchsideError, Block, Layout, Segment, Status
+from benchside.streams.numerals import NUMBER
+from benchside.streams.tables import MAX_TABLE_BYTES, Table, table_with_headings
+from benchside.streams.text import NOT_DECODED, Text
 
 USUAL_FIELDS = ("time", *EYES, "trigger", "target")
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 UNITS = {
     **dict.fromkeys(["s", "sec", "secs", "seconds"], "s"),
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], "ms"),
-    **dict.fromkeys(["us", "μs", "micros", "microseconds"], "us"),
-    **dict.fromkeys(["deg", "degs", "degree", "degrees", "°", NOT_DECODED], "deg"),
+    **dict.fromkeys(["us", "μs", f"{NOT_DECODED}s", "micros", "microseconds"], "us"),
+    **dict.fromkeys(["deg", "degs", "degree", "degrees", "°", "o", NOT_DECODED], "deg"),
     **dict.fromkeys(["v", "volt", "volts"], "V"),
     **{unit.lower(): unit for unit in ["ns", "mV", "rad", "px", "counts"]},
 }
 LONGEST_FILLED_NS = 2 * 10**9
+MAX_FILLED_ROWS = 10_000_000
 LONGEST_NS = 8e18
 EVENED_S = 5  # Long beside the error of a time, and short beside a clock's drift.
 
@@ -33,13 +38,14 @@ def read_recording(path: Path, settings: SkalarSettings, after_ns: int = 0) -> l
     Times are the file's own, moved on by whole seconds if they would not come after `after_ns`.
     """
     headings = {name: name for name in USUAL_FIELDS} | settings.headings
-    sought = {name: _name_and_unit(heading)[0] for name, heading in headings.items() if heading}
-    table = read_table(path, list(sought.values()), lambda heading: _name_and_unit(heading)[0])
+    sought = {name: _name(heading) for name, heading in headings.items() if heading}
+    table = table_with_headings(Text.read(path, MAX_TABLE_BYTES), list(sought.values()), _name)
+    table = _with_row_of_units(table)
     required = {*EYES, *settings.headings, *([] if settings.rate_hz else ["time"])}
     columns = {
         name: _column(table, name, headings[name])
         for name, heading in sought.items()
-        if name in required or heading in table.names
+        if name in required or heading in map(_name, table.header)
     }
     units = {name: _name_and_unit(table.header[column])[1] for name, column in columns.items()}
     units |= {name: units.get(name) or units["left"] or "deg" for name in POSITIONS}
@@ -58,7 +64,7 @@ def read_recording(path: Path, settings: SkalarSettings, after_ns: int = 0) -> l
         raise BenchsideError(f"{path.name}: with no column of times, set `rate_hz`.")
     shift_s = 0 if times[0] >= after_ns else math.ceil((after_ns - times[0]) / 1e9) + 1
 
-    attributes = {"file": path.name, "sha256": table.sha256, "rate_hz": rate_hz}
+    attributes = {"file": path.name, "sha256": table.text.sha256, "rate_hz": rate_hz}
     layout = Layout(
         settings.fields(values, units) | {"time": TIME},
         attributes=attributes | {"time_shift_s": shift_s},
@@ -72,9 +78,27 @@ def read_recording(path: Path, settings: SkalarSettings, after_ns: int = 0) -> l
     return list(_stretches(table, layout, block, missing))
 
 
+def _with_row_of_units(table: Table) -> Table:
+    """Adds the row below the header to the headings, if it holds units and no number."""
+    line, cells = next(table.rows(), (0, []))
+    units = [cell.strip("()[]- ") for cell in cells]
+    is_units = any(unit.casefold() in UNITS for unit in units) or set(cells) == {"-"}
+    if not is_units or any(map(NUMBER.fullmatch, cells)):
+        return table
+    header = [
+        f"{heading} ({unit})" if unit and not _name_and_unit(heading)[1] else heading
+        for heading, unit in zip(table.header, units, strict=True)
+    ]
+    return replace(table, header=header, header_line=line)
+
+
+def _name(heading: str) -> str:
+    return _name_and_unit(heading)[0]
+
+
 def _name_and_unit(heading: str) -> tuple[str, str]:
     """Takes apart headings such as "left_deg" and "Time (ms)"."""
-    heading = heading.strip()
+    heading = " ".join(unicodedata.normalize("NFKC", heading[:200]).split())
     if match := re.fullmatch(r"(.+?)\s*[(\[]\s*(.*?)\s*[)\]]", heading):
         return match[1].casefold(), UNITS.get(match[2].casefold(), match[2])
     match = re.fullmatch(r"(.+)[_ /](.+)", heading.casefold())
@@ -85,7 +109,7 @@ def _column(table: Table, field: str, heading: str) -> int:
     if table.header.count(heading) == 1:
         return table.header.index(heading)
     try:
-        return table.column(_name_and_unit(heading)[0])
+        return table.column(heading, _name)
     except BenchsideError as error:
         other = ", or give `rate_hz` if there is none" if field == "time" else ""
         raise BenchsideError(
@@ -118,7 +142,7 @@ def _rate_and_missing(table: Table, times_ns: Array) -> tuple[float, Array]:
     typical_ns = np.median(times_ns[span:] - times_ns[:-span]) / span
     if not 0 < typical_ns <= 1e9 / LOWEST_RATE_HZ:
         raise BenchsideError(
-            f"{table.path.name}: the times put the samples {typical_ns / 1e9:g} s apart, which is "
+            f"{table.text.name}: the times put the samples {typical_ns / 1e9:g} s apart, which is "
             'no eye recording. If they are not in seconds, set time_unit = "ms" or "us".'
         )
     if np.percentile(steps, 1) < typical_ns / 2:
@@ -129,6 +153,11 @@ def _rate_and_missing(table: Table, times_ns: Array) -> tuple[float, Array]:
         gaps = (steps > 1.5 * typical_ns) & (steps + following > 2.5 * typical_ns)
     period_ns = steps[~gaps].mean()
     missing = np.where(gaps, np.rint(steps / period_ns) - 1, 0).astype(int)
+    if (filled := missing[steps <= LONGEST_FILLED_NS].sum(dtype=float)) > MAX_FILLED_ROWS:
+        raise BenchsideError(
+            f"{table.text.name}: its times leave gaps of {filled:,.0f} samples in all, and the "
+            f"limit is {MAX_FILLED_ROWS:,}. Is `time_unit` right?"
+        )
     return round_rate(1e9 / period_ns, 0.001), missing
 
 
@@ -147,7 +176,7 @@ def _stretches(table: Table, layout: Layout, block: Block, missing: Array) -> It
     steps = np.diff(block["time"])
     start = 0
     for stop in (np.flatnonzero(steps > LONGEST_FILLED_NS) + 1).tolist():
-        reason = f"{table.path.name} has no samples for {steps[stop - 1] / 1e9:g} s."
+        reason = f"{table.text.name} has no samples for {steps[stop - 1] / 1e9:g} s."
         rows = _filled(block.take(slice(start, stop)), missing[start : stop - 1])
         yield Segment(layout, rows, Status.OUTAGE, reason)
         start = stop

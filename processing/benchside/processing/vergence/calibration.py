@@ -1,6 +1,5 @@
 """Volts to degrees for each eye, from fixations at known positions. Positive is rightward."""
 
-import tomllib
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from benchside.streams import Array, BenchsideError
 from benchside.streams.files import whole_file
 from benchside.streams.settings import Settings
+from benchside.streams.text import read_toml
 
 # A line that misses the targets by more than this share of their spread calibrates nothing.
 _WORST_MISFIT = 0.5
@@ -75,14 +75,12 @@ class Calibration(Settings):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            return cls.model_validate(read_toml(path)[1])
         except OSError as error:
             problem = error.strerror
         except ValidationError as error:
             first = error.errors()[0]
             problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        except ValueError as error:
-            problem = str(error)
         raise BenchsideError(
             f"Cannot read the calibration {path}: {problem}. `benchside calibrate` writes one."
         )
