@@ -1,16 +1,20 @@
-"""A Raman map through `serve` and `analyze`, as a user meets them: python -m benchmarks.daemon"""
+"""The daemon and its commands, on the Raman template."""
 
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import psutil
 
+from benchmarks.figures import Figure
+from benchmarks.timing import seconds
 from benchside.simulators.hr800 import dentin_map, write_map
 from tests.rig import Rig, wait_for
+
+IDLE_S = 20
 
 
 @contextmanager
@@ -25,64 +29,65 @@ def raman_rig() -> Iterator[Rig]:
             rig.kill_all()
 
 
-def seconds(function, *arguments) -> float:
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
+def processes(rig: Rig) -> list[psutil.Process]:
+    return [psutil.Process(rig.process.pid), *psutil.Process(rig.process.pid).children(True)]
 
 
-def show(what: str, times: list[float]) -> None:
-    print(f"{what:58} median {statistics.median(times):5.2f} s, worst {max(times):5.2f} s")
+def cpu_seconds(rig: Rig) -> float:
+    """From the scheduler, since the usual counters tick too coarsely for a process that idles."""
+    tasks = (task for p in processes(rig) for task in Path(f"/proc/{p.pid}/task").iterdir())
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def tree(rig: Rig) -> dict[str, psutil.Process]:
-    return {name: psutil.Process(p["pid"]) for name, p in rig.status()["processes"].items()}
-
-
-def small_maps(rig: Rig) -> None:
-    exports = [write_map(dentin_map(569, seed), rig.folder / f"{seed}.txt") for seed in range(10)]
-    show(
-        "analyze, 569 x 1,005, whole process",
-        [seconds(rig.cli, "analyze", e, "-o", e.with_suffix(".h5")) for e in exports],
+def starting(rig: Rig):
+    yield Figure(
+        "`benchside --help`", median(seconds(rig.cli, "--help") for _ in range(5)), target=0.3
     )
-    show("serve, until the folder is watched", [seconds(rig.start)])
+    times = []
+    for number in range(3):
+        rig.env["NUMBA_CACHE_DIR"] = str(rig.folder / f"empty-{number}")
+        times.append(seconds(rig.start))
+        rig.kill_all()
+    yield Figure("`serve` until it records, with nothing compiled", median(times), target=2)
+
+
+def small_maps(rig: Rig):
+    exports = [write_map(dentin_map(569, 910 + n), rig.folder / f"{n}.txt") for n in range(10)]
+    rig.start()
     time.sleep(3)
-    show("status, whole process", [seconds(rig.cli, "status") for _ in range(5)])
+    yield Figure("`status`", median(seconds(rig.cli, "status") for _ in range(5)), target=0.3)
     times = []
     for count, export in enumerate(exports, 1):
         (rig.folder / "exports" / export.name).write_bytes(export.read_bytes())
         times.append(seconds(wait_for, lambda n=count: len(rig.files()) == n, 60, 0.005))
         time.sleep(0.37)
-    show("serve, 569 x 1,005, from the file closed to the run sealed", times)
+    yield Figure("A 569 × 1,005 map, from its file closed to its run sealed", median(times))
+    before = cpu_seconds(rig)
+    time.sleep(IDLE_S)
+    yield Figure(
+        "Idle afterwards", 100 * (cpu_seconds(rig) - before) / IDLE_S, "% of a core", target=1
+    )
+    memory = sum(process.memory_full_info().pss for process in processes(rig)) / 1e6
+    yield Figure("Its memory in all (proportional set size)", memory, "MB", target=400)
 
-    processes = tree(rig).values()
-    before = sum(sum(p.cpu_times()[:2]) for p in processes)
-    time.sleep(10)
-    share = (sum(sum(p.cpu_times()[:2]) for p in processes) - before) / 10
-    memory = sum(p.memory_full_info().pss for p in processes) / 1e6
-    print(f"idle: {share:.1%} of a core, {memory:.0f} MB in all (proportional set size)")
 
-
-def large_map(rig: Rig, points: int = 100_000) -> None:
-    export = write_map(dentin_map(points), rig.folder / "large.txt")
-    processes = tree(rig.start())
+def large_map(rig: Rig):
+    export = write_map(dentin_map(100_000, 920), rig.folder / "large.txt")
+    rig.start()
     time.sleep(3)
-    peaks, drafts = dict.fromkeys(processes, 0), {}
-    started = time.perf_counter()
+    tree, peak, drafts, started = processes(rig), 0, set(), time.perf_counter()
     export.rename(rig.folder / "exports" / export.name)
     with rig.connect() as lab:
         while not rig.files():
-            for name, process in processes.items():
-                peaks[name] = max(peaks[name], process.memory_info().rss)
-            if rows := lab.status()["stages"]["clusters"]["draft_rows"]:
-                drafts.setdefault(rows, time.perf_counter() - started)
-            time.sleep(0.02)
-    print(f"serve, {points:,} x 1,005: sealed after {time.perf_counter() - started:.1f} s")
-    print("  peak MB:", ", ".join(f"{name} {peak / 1e6:.0f}" for name, peak in peaks.items()))
-    print("  drafts: ", ", ".join(f"{rows:,} rows at {at:.1f} s" for rows, at in drafts.items()))
+            peak = max(peak, *(process.memory_info().rss for process in tree))
+            drafts.add(lab.status()["stages"]["clusters"]["draft_rows"])
+            time.sleep(0.05)
+    what = f"A 100,000 × 1,005 map until sealed, with {len(drafts - {0, None})} drafts on the way"
+    yield Figure(what, time.perf_counter() - started)
+    yield Figure("Its largest process", peak / 1e6, "MB")
 
 
-if __name__ == "__main__":
-    for benchmark in (small_maps, large_map):
-        with raman_rig() as fresh:
-            benchmark(fresh)
+def measure():
+    for benchmark in (starting, small_maps, large_map):
+        with raman_rig() as rig:
+            yield from benchmark(rig)

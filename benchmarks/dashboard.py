@@ -1,10 +1,9 @@
-"""The page in headless Chromium, and what viewers cost: python -m benchmarks.dashboard"""
+"""The dashboard, in headless Chromium on the same cores."""
 
 import asyncio
 import json
 import multiprocessing
 import tempfile
-import threading
 import time
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import numpy as np
 import psutil
 
 from benchmarks.daemon import raman_rig
+from benchmarks.figures import Figure
 from benchside.simulators.hr800 import dentin_map, write_map
 from tests.dashboard.browser import chromium
 from tests.rig import Rig, wait_for
@@ -43,7 +43,7 @@ def sample(rig: Rig, seconds: float, origin_s: float, delays_s: list[float]) -> 
             delays_s.append(time.perf_counter() - before)
 
 
-def latency(rig: Rig, browser) -> None:
+def latency(rig: Rig, browser):
     page, origin_s = browser.new_page(), time.time()
     page.goto(rig.cli("open", "--print").strip())
     page.evaluate(NOTE_DRAWS)
@@ -51,9 +51,11 @@ def latency(rig: Rig, browser) -> None:
     newest, shown = np.array(page.evaluate("draws")).T
     # Every sample waits for the first frame that has it.
     pushed = np.arange(newest[0] + 2, newest[-1], 0.005)
-    delays_ms = 1e3 * (shown[np.searchsorted(newest, pushed)] - origin_s - pushed)
-    median, p99 = np.percentile(delays_ms, [50, 99])
-    print(f"a sample is on screen after {median:.0f} ms (median), {p99:.0f} ms (99th percentile)")
+    median, p99 = np.percentile(
+        shown[np.searchsorted(newest, pushed)] - origin_s - pushed, [50, 99]
+    )
+    yield Figure("From pushing a sample to the frame that shows it, median", median)
+    yield Figure("Its 99th percentile", p99)
     page.close()
 
 
@@ -75,28 +77,21 @@ def watch(url: str, viewers: int) -> None:
     asyncio.run(everyone())
 
 
-def crowd(rig: Rig) -> None:
+def crowd(rig: Rig):
     url = rig.cli("open", "--print").strip()
     processes = [psutil.Process(p["pid"]) for p in rig.status()["processes"].values()]
     for viewers in (0, 20):
         watcher = multiprocessing.get_context("spawn").Process(target=watch, args=(url, viewers))
         watcher.start()
-        delays_s, memory = [], []
-        feeder = threading.Thread(target=sample, args=(rig, 24, time.time(), delays_s))
-        feeder.start()
-        for _ in range(2):
-            time.sleep(11)
-            memory.append(sum(process.memory_info().rss for process in processes) / 1e6)
-        feeder.join()
+        sample(rig, 12, time.time(), delays_s := [])
+        memory_mb = sum(process.memory_info().rss for process in processes) / 1e6
         watcher.kill()
-        median, p99 = np.percentile(delays_s[400:], [50, 99]) * 1e3
-        print(
-            f"{viewers:2} viewers: acknowledged in {median:.2f} ms (median), {p99:.2f} ms (99%); "
-            f"the daemon has {memory[0]:.0f} MB after 11 s and {memory[1]:.0f} MB after 22 s"
-        )
+        who = f"{viewers} viewers, one of them stalled" if viewers else "no viewer"
+        yield Figure(f"An acknowledgement with {who}", np.median(delays_s[400:]))
+        yield Figure("The daemon's memory then", memory_mb, "MB")
 
 
-def large_map(browser) -> None:
+def large_map(browser):
     with raman_rig() as rig:
         write_map(dentin_map(100_000), rig.start().folder / "large.txt").rename(
             rig.folder / "exports" / "large.txt"
@@ -105,26 +100,26 @@ def large_map(browser) -> None:
         page, url = browser.new_page(), rig.cli("open", "--print").strip()
         card = page.locator(".raster-panel")
 
-        def timed(what, act, selector=".raster-panel") -> None:
+        def timed(what, act, selector=".raster-panel"):
             texts = page.locator(selector).all_inner_texts
             before, started = texts(), time.perf_counter()
             act()
             wait_for(lambda: texts() != before, interval_s=0.002)
-            print(f"100,000 points, {what}: {1e3 * (time.perf_counter() - started):.0f} ms")
+            return Figure(f"A map of 100,000 points: {what}", time.perf_counter() - started)
 
-        timed("opening the page", lambda: page.goto(url))
-        timed("a click", card.locator("canvas").click, "[data-stream=raman] h3")
-        timed("another k", lambda: card.locator("[name=k]").select_option("5"))
-        for colour in ("pca/scores/0", "band"):
-            timed(colour, lambda c=colour: card.locator("[name=colour]").select_option(c))
+        yield timed("opening the page", lambda: page.goto(url))
+        yield timed("a click", card.locator("canvas").click, "[data-stream=raman] h3")
+        yield timed("another k", lambda: card.locator("[name=k]").select_option("5"))
+        for what, colour in ("another colouring", "pca/scores/0"), ("a new band", "band"):
+            yield timed(what, lambda c=colour: card.locator("[name=colour]").select_option(c))
 
 
-if __name__ == "__main__":
+def measure():
     with chromium() as chrome, tempfile.TemporaryDirectory() as folder:
         scripted = Rig(Path(folder)).start("")
         try:
-            latency(scripted, chrome)
-            crowd(scripted)
+            yield from latency(scripted, chrome)
+            yield from crowd(scripted)
         finally:
             scripted.kill_all()
-        large_map(chrome)
+        yield from large_map(chrome)

@@ -3,11 +3,8 @@
 import numpy as np
 import psutil
 from scipy.signal import lfilter
-from sklearn.decomposition import IncrementalPCA
 
-from benchmarks.timing import best_seconds
-from benchside.processing.monitoring.recursive import RecursivePCA
-from benchside.processing.monitoring.watch import BATCH_ROWS, Watch
+from benchside.processing.monitoring.watch import Watch
 from benchside.simulators.hr800 import mixture_map
 
 WARM_UP, ONSET, AFTER = 200, 1200, 100
@@ -73,26 +70,6 @@ def endurance():
     print(f"{held[9]:.1f} MB, and at the end: {held[-1]:.1f} MB.")
 
 
-def speed():
-    rows = reactor(5000, 0)
-    batches = np.split(rows, len(rows) // BATCH_ROWS)
-
-    def fitted(pca):
-        for batch in batches:
-            pca.partial_fit(batch)
-        return pca.components_
-
-    ours, theirs = (lambda: fitted(RecursivePCA(3))), (lambda: fitted(IncrementalPCA(3)))
-    assert np.linalg.svd(ours() @ theirs().T)[1].min() > 0.999
-    seconds = best_seconds(ours, 3), best_seconds(theirs, 3)
-    print(f"\nUpdating a PCA with 5,000 spectra, {BATCH_ROWS} at a time: {seconds[0]:.3f} s,")
-    print(f"against {seconds[1]:.3f} s for IncrementalPCA ({seconds[1] / seconds[0]:.1f} times).")
-    watch = Watch(rows[:WARM_UP])
-    rate = len(rows) / best_seconds(lambda: watch.judge(rows), 3)
-    print(f"Judging and learning: {rate:,.0f} spectra a second.")
-
-
 if __name__ == "__main__":
     detection()
     endurance()
-    speed()

@@ -24,11 +24,13 @@ def spectra(intensity, axis, unit="1/cm", **scalars):
     return Segment(layout, Block(intensity=np.asarray(intensity, np.float32), **scalars))
 
 
-def run_chain(segment, names=tuple(STAGES), **changes):
+def run_chain(segment, names=tuple(STAGES), block_rows=None, **changes):
     """The result of each stage, by name. `changes` holds settings, by the stage's name."""
     results = {"raman": segment}
     for name in names:
         *upstream, (_, source) = results.items()
         settings = SETTINGS[name] | changes.get(name, {})
-        [results[name]] = run_stage(STAGES[name], settings, source, dict(reversed(upstream)))
+        [results[name]] = run_stage(
+            STAGES[name], settings, source, dict(reversed(upstream)), block_rows
+        )
     return results

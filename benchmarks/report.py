@@ -1,7 +1,4 @@
-"""How long `benchside report` takes on large runs, and its size and memory.
-
-No peer writes such a report, so this stands alone. Each case is a whole process.
-"""
+"""`benchside report`, as a whole process."""
 
 import subprocess
 import sys
@@ -12,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.figures import Figure
 from benchside.simulators.hr800.samples import dentin_map
 from tests.report import making
 
@@ -51,7 +49,7 @@ CASES = {
 }
 
 
-def measure(run):
+def reported(run):
     """Seconds, and the largest memory seen, in MB."""
     started, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "benchside.cli", "report", run]
@@ -63,17 +61,12 @@ def measure(run):
     return time.perf_counter() - started, peak / 1e6
 
 
-def main():
-    print(f"{'run':32}{'run MB':>8}{'seconds':>9}{'HTML MB':>9}{'RSS MB':>8}")
+def measure():
     for name, make in CASES.items():
         with tempfile.TemporaryDirectory() as folder:
             run = make(Path(folder, "run.h5"))
-            seconds, memory_mb = measure(run)
+            seconds, memory_mb = reported(run)
             report = run.with_suffix(".html")
             assert "cannot be shown" not in report.read_text(encoding="utf-8")
-            run_mb, report_mb = (path.stat().st_size / 1e6 for path in (run, report))
-            print(f"{name:32}{run_mb:8.0f}{seconds:9.1f}{report_mb:9.1f}{memory_mb:8.0f}")
-
-
-if __name__ == "__main__":
-    main()
+            size_mb = report.stat().st_size / 1e6
+        yield Figure(f"Of {name}: a {size_mb:.1f} MB page, in {memory_mb:.0f} MB", seconds)

@@ -1,4 +1,4 @@
-"""Baselines, cleaning and unmixing beside their peers, on a 569 x 1,005 map and one thread.
+"""Cleaning and unmixing a 569 × 1,005 map, on one thread.
 
 RamanSPy is no dependency. Its row is left out unless it is installed.
 """
@@ -14,8 +14,8 @@ from pymcr.mcr import McrAR
 from threadpoolctl import threadpool_limits
 
 from benchmarks.raman_chain import spectra
-from benchmarks.raman_speed import HEADING, compare, largest
 from benchmarks.spectra_accuracy import clean, cosines
+from benchmarks.timing import side_by_side
 from benchside.processing.spectra.axis import mean_step
 from benchside.processing.spectra.baseline import arpls, asls, lam_for
 from benchside.processing.spectra.envelopes import modpoly, rubberband
@@ -27,51 +27,45 @@ from benchside.testing import run_stage
 ROUNDS = 20
 
 
-def compare_baselines(rows, axis):
+def baselines(rows, axis):
     """pybaselines is at its fastest with one fitter for all rows, and pentapy installed."""
     fitter = Baseline(axis, check_finite=False, assume_sorted=True)
-    solver = "pentapy" if find_spec("pentapy") else "no pentapy"
     for name, ours, peer in (
-        (f"arPLS, pybaselines, {solver}", partial(arpls, lam=1e6), partial(fitter.arpls, lam=1e6)),
-        (f"asLS, pybaselines, {solver}", partial(asls, lam=1e6), partial(fitter.asls, lam=1e6)),
-        (
-            "polynomial, pybaselines",
-            partial(modpoly, axis=axis),
-            partial(fitter.modpoly, poly_order=5),
-        ),
-        ("rubber band, pybaselines", partial(rubberband, axis=axis), fitter.rubberband),
+        ("arPLS", partial(arpls, lam=1e6), partial(fitter.arpls, lam=1e6)),
+        ("asLS", partial(asls, lam=1e6), partial(fitter.asls, lam=1e6)),
+        ("Polynomial", partial(modpoly, axis=axis), partial(fitter.modpoly, poly_order=5)),
+        ("Rubber band", partial(rubberband, axis=axis), fitter.rubberband),
     ):
-        compare(name, partial(ours, rows), lambda p=peer: [p(r)[0] for r in rows], largest, 0.5)
+        yield side_by_side(
+            f"{name} baselines",
+            partial(ours, rows),
+            "pybaselines",
+            lambda peer=peer: [peer(row)[0] for row in rows],
+            lambda one, other: np.abs(one - other).max() < 0.5,
+        )
 
 
-def compare_cleaning(tooth):
+def cleaning(tooth):
     """Crop, despike, baseline, smooth, normalize. Methods differ, so the results are only alike."""
     import ramanspy
     from ramanspy import preprocessing as steps
 
     image = ramanspy.SpectralContainer(tooth.intensity.astype(float), tooth.axis)
-    raw = spectra(tooth.intensity, tooth.axis)
-    protocol = steps.protocols.georgiev2023_P2()
-    crop, despike, smooth, *_ = protocol.pipeline
+    crop, despike, smooth, *_ = steps.protocols.georgiev2023_P2().pipeline
     baseline = steps.baseline.ARPLS(lam=lam_for(1000 / mean_step(tooth.axis)))
-    same = steps.Pipeline([crop, despike, baseline, smooth, steps.normalise.Vector()])
+    peer = steps.Pipeline([crop, despike, baseline, smooth, steps.normalise.Vector()])
     settings = {"crop": (700, 1800), "smooth": 9, "smooth_order": 3, "normalize": "vector"}
-    for name, ours, peer in (
-        ("cleaning, RamanSPy's protocol P2 (asPLS)", "auto", protocol),
-        ("cleaning, RamanSPy with arPLS", "auto", same),
-        ("cleaning with arPLS, RamanSPy with arPLS", "arpls", same),
-    ):
-        stage = partial(run_stage, CleanSpectra, settings | {"baseline": ours}, raw)
-        compare(
-            name,
-            lambda stage=stage: stage()[0]["intensity"],
-            lambda peer=peer: peer.apply(image).spectral_data,
-            lambda one, other: 1 - np.median(np.diag(np.corrcoef(one, other), len(one))),
-            0.1,
-        )
+    raw = spectra(tooth.intensity, tooth.axis)
+    return side_by_side(
+        "The whole cleaning, with arPLS",
+        lambda: run_stage(CleanSpectra, settings | {"baseline": "arpls"}, raw)[0]["intensity"],
+        "RamanSPy",
+        lambda: peer.apply(image).spectral_data,
+        lambda one, other: np.median(np.diag(np.corrcoef(one, other), len(one))) > 0.9,
+    )
 
 
-def compare_unmixing(sample):
+def unmixing(sample):
     rows = clean(sample.intensity, sample.axis)["intensity"].astype(float)
     start, positive = purest(rows, len(sample.pure)), [ConstraintNonneg()]
 
@@ -91,26 +85,21 @@ def compare_unmixing(sample):
 
     # OLS, pyMCR's default, only clips what is negative. NNLS solves the same problem as ours.
     for solver, allowed in ("NNLS", 1e-9), ("OLS", 1e-2):
-        compare(
-            f"MCR-ALS of {len(start)}, {ROUNDS} rounds, pyMCR {solver}",
+        yield side_by_side(
+            f"MCR-ALS of {len(start)} components, {ROUNDS} rounds",
             lambda: Unmixer(len(start), init=start, max_iter=ROUNDS, tol=0).fit(rows).components_,
+            f"pyMCR with {solver}",
             partial(peer, solver),
-            lambda ours, theirs: 1 - cosines(theirs, ours).min(),
-            allowed,
+            lambda ours, theirs, allowed=allowed: 1 - cosines(theirs, ours).min() < allowed,
+            repeat=3,
         )
 
 
-def main():
+def measure():
     logging.disable(logging.INFO)  # pyMCR prints each time that it stops.
     tooth = dentin_map()
-    print(HEADING)
-    compare_baselines(tooth.intensity.astype(float), tooth.axis)
-    if find_spec("ramanspy"):
-        compare_cleaning(tooth)
-    compare_unmixing(tooth)
-    compare_unmixing(mixture_map(5))
-
-
-if __name__ == "__main__":
     with threadpool_limits(1):
-        main()
+        yield from baselines(tooth.intensity.astype(float), tooth.axis)
+        if find_spec("ramanspy"):
+            yield cleaning(tooth)
+        yield from unmixing(mixture_map(5))

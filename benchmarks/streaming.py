@@ -1,62 +1,54 @@
-"""From a script, through the journal, to another process: python -m benchmarks.streaming"""
+"""From a script to another process. Ours goes through the journal, and the peers' is not stored.
 
-import multiprocessing
-import tempfile
-import time
-from pathlib import Path
+The peers run in a network namespace that has only loopback, made with `unshare` and `ip`.
+"""
+
+import subprocess
+import sys
+from statistics import median
 
 import numpy as np
 
-from benchside.client import connect
-from tests.rig import Rig
+from benchmarks.figures import Figure
+from benchmarks.transports import Case, benchside, pyzmq
 
-# What is sent, its rows in all, its rows for each call (None: `push`), and a row's type and shape.
-CASES = [
-    ("one call for each sample", 1_000_000, None, "float32", (3,)),
-    ("one call for each spectrum", 200_000, None, "float32", (1005,)),
-    ("blocks of 32 samples", 6_400_000, 32, "float32", (3,)),
-    ("6 MB frames", 150, None, "uint8", (1080, 1920, 3)),
-]
+TURNS = 3
+FRAME = (1080, 1920, 3)
 
-
-def receive(config, stream, rows, pipe) -> None:
-    """Sends back when the last row came, and each block's delay."""
-    with connect(config) as lab:
-        subscription, delays_ns = lab.subscribe(stream, timeout_s=60), []
-        anchor_ns = lab.connection.address.anchor_ns
-        pipe.send(None)
-        while rows:
-            block = next(subscription)
-            delays_ns.append(time.perf_counter_ns() + anchor_ns - block["time"][0])
-            rows -= block.rows
-        pipe.send((time.perf_counter(), delays_ns))
+# What is sent, the module of its peer, and the speed-up to reach.
+CASES = {
+    "One call for each sample of 3 channels": (Case(500_000, None, (3,)), "lsl", 3),
+    "One call for each spectrum of 1,005": (Case(200_000, None, (1005,)), "lsl", 1.5),
+    "Blocks of 32 samples": (Case(100_000, 32, (3,)), "ezmsg", 5),
+    "Blocks of 64 spectra, until safe from `kill -9`": (
+        Case(3000, 64, (1005,), stored=True),
+        "ezmsg",
+        3,
+    ),
+    "6 MB frames, until safe from `kill -9`": (Case(130, None, FRAME, "uint8", True), "ezmsg", 3),
+}
+PEERS = {"lsl": "pylsl", "ezmsg": "ezmsg"}
 
 
-def stream(rows, per_call, dtype, shape, interval_s=0.0):
-    value = np.ones((per_call, *shape) if per_call else shape, dtype)
-    with tempfile.TemporaryDirectory() as folder:
-        rig, spawn = Rig(Path(folder)).start(""), multiprocessing.get_context("spawn")
-        ours, theirs = spawn.Pipe()
-        reader = spawn.Process(target=receive, args=(rig.config, "data", rows, theirs))
-        reader.start()
-        try:
-            ours.recv()
-            with rig.connect() as lab, lab.publish("data", {"value": (dtype, shape)}) as out:
-                push, started = out.push_many if per_call else out.push, time.perf_counter()
-                for _ in range(rows // (per_call or 1)):
-                    push(value=value)
-                    if interval_s:
-                        time.sleep(interval_s)
-                finished, delays_ns = ours.recv()
-        finally:
-            reader.kill()
-            rig.kill_all()
-    return rows / (finished - started), value.nbytes / (per_call or 1), delays_ns
+def peer_rate(module, case):
+    program = (
+        f"from benchmarks.transports.{module} import *; from benchmarks.transports import Case"
+    )
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "-"]
+    command = [*isolated, sys.executable, "-c", f"{program}; print(rate({case}))"]
+    return float(subprocess.check_output(command, timeout=120).split()[-1])
 
 
-if __name__ == "__main__":
-    for name, *case in CASES:
-        rate, row_bytes, _ = stream(*case)
-        print(f"{name:28} {rate:12,.0f} rows/s {rate * row_bytes / 1e6:8,.0f} MB/s")
-    median, p99 = np.percentile(stream(2000, None, "float32", (3,), 0.005)[2], [50, 99]) / 1e6
-    print(f"latency at 200 Hz: median {median:.2f} ms, 99th percentile {p99:.2f} ms")
+def measure():
+    for what, (case, module, target) in CASES.items():
+        turns = [(benchside.rate(case), peer_rate(module, case)) for _ in range(TURNS)]
+        ours, peer = map(median, zip(*turns, strict=True))
+        scale, unit = (case.row().nbytes / 1e6, "MB/s") if case.stored else (1, "rows/s")
+        name = "ezmsg's logger" if case.stored else PEERS[module]
+        yield Figure(what, ours * scale, unit, name, peer * scale, target)
+    ours, plain = (np.percentile(side.delays_s(), [50, 99]) for side in (benchside, pyzmq))
+    yield Figure("Latency at 200 Hz, median", ours[0], "s", "plain pyzmq", plain[0])
+    yield Figure("Its 99th percentile", ours[1], "s", "plain pyzmq", plain[1])
+    yield Figure("The same", ours[1], target=0.4e-3)
+    busy = np.percentile(benchside.delays_s(beside_frames=True), 99)
+    yield Figure("The same beside ten frames a second", busy, target=2e-3)

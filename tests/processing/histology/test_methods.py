@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from skimage import draw, exposure, feature, measure
 from sklearn.cluster import KMeans
 
-from benchmarks.histology_features import texture_on_scikit_image
+from benchmarks.peers.image_features import texture_on_scikit_image
 from benchside.processing.histology import grey, objects
 from benchside.processing.histology.clusters import (
     PINK,

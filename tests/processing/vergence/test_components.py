@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from benchmarks.vergence import with_scikit_learn
+from benchmarks.peers.vergence_script import with_scikit_learn
 from benchmarks.vergence_accuracy import DELAYS_S, ensembles, saccade_ensemble, score
 from benchmarks.vergence_chain import components_of, recorded, trials_of
 from benchside.processing.vergence.components import DualModeComponents

@@ -63,7 +63,7 @@ def jade_of_moments(moments: Array) -> Array:
 
 @functools.lru_cache(maxsize=4)
 def _tables(size: int) -> tuple[Array, Array]:
-    """For each moment, where it is among those with rising indices, and its value for a Gaussian."""
+    """Where each moment is among those with rising indices, and its value for a Gaussian."""
     shape, flat = (size,) * 4, (size**2, size**2)
     rising = np.ravel_multi_index(tuple(np.sort(np.indices(shape), axis=0)), shape)
     pairs = np.multiply.outer(np.eye(size), np.eye(size))

@@ -1,7 +1,4 @@
-"""The eye tracker's rig as a whole: its load and timing live, damaged bytes, and an hour offline.
-
-python -m benchmarks.eye_rig
-"""
+"""The eye tracker."""
 
 import itertools
 import tempfile
@@ -10,29 +7,40 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import psutil
 
-from benchmarks.timing import best_seconds
+from benchmarks.daemon import cpu_seconds
+from benchmarks.eye_faults import ADCS
+from benchmarks.figures import Figure
+from benchmarks.peers.vergence_script import with_scikit_learn
+from benchmarks.timing import best_seconds, side_by_side
 from benchside.cli import templates
-from benchside.drivers.skalar.driver import Skalar
-from benchside.drivers.skalar.settings import SkalarSettings
+from benchside.processing.vergence.components import DualModeComponents
 from benchside.recording import open_run
-from benchside.simulators.skalar.adc import Dataq, TextBoard
 from benchside.simulators.skalar.device import Device, Faults
 from benchside.simulators.skalar.link import SocketLink
 from benchside.simulators.skalar.model import DualMode
 from benchside.simulators.skalar.tracker import Signals
-from benchside.streams import MemoryOutlet
-from benchside.testing.drivers import running
 from tests.rig import Rig, wait_for
 
 LIVE_S = 20
-ADCS = {"text": TextBoard, "dataq": Dataq}
 
 
-def cpu_seconds(rig):
-    daemon = psutil.Process(rig.process.pid)
-    return sum(sum(each.cpu_times()[:2]) for each in [daemon, *daemon.children(recursive=True)])
+def updates():
+    responses = DualMode(delay_s=0.05).ensemble(40).responses
+    default = DualModeComponents(200)
+    paper = DualModeComponents(200, "fastica", early_rotation=False)
+    yield Figure(
+        "An ensemble update of 40 trials", best_seconds(lambda: default.fit(responses), 20)
+    )
+    yield Figure("The same with its bootstrap", best_seconds(default.bands))
+    yield side_by_side(
+        "The same by FastICA",
+        lambda: paper.fit(responses).transient_,
+        "scikit-learn",
+        lambda: with_scikit_learn(responses),
+        lambda ours, peer: np.abs(ours - peer).max() < 0.01,
+        repeat=20,
+    )
 
 
 def live(folder):
@@ -58,31 +66,12 @@ def live(folder):
                 (eye,) = run["eye"]
                 assert run["components"][0].rows == 1
                 error_ms = (eye["time"] - eye["time"][0]) / 1e6 - np.arange(eye.rows) * 5 / 1.0001
-            worst_ms = np.abs(error_ms - np.median(error_ms)).max()
-            load = f"{loads[protocol]:.1%} of a core"
-            print(f"live, {protocol:5}    {load}; times within {worst_ms:.2f} ms")
-
-
-def damaged(protocol, faults):
-    """Ten minutes with faults. Every sample must be right, a NaN row, or in a marked outage."""
-    signals, out = Signals.of(DualMode().session(110)), MemoryOutlet()
-    with Device(ADCS[protocol](signals), SocketLink(), faults, speed=500) as device:
-        settings = SkalarSettings(port=device.link.port, protocol=protocol, rate_hz=200)
-        with running(Skalar(settings), out) as until:
-            until(lambda: device.finished.is_set() and "No samples" in out.detail)
-    right = blank = wrong = 0
-    for segment, stretch in zip(out.segments, device.stretches, strict=False):
-        assert segment.status == "outage"
-        samples = slice(stretch.first, stretch.first + segment.rows)
-        errors = [np.abs(segment[n] - truth[samples]) for n, truth in signals.channels.items()]
-        error = np.max(errors, axis=0)
-        right, wrong = right + (error < 2e-4).sum(), wrong + (error >= 2e-4).sum()
-        blank += np.isnan(error).sum()
-    print(
-        f"damaged, {protocol:5} {len(device.damaged)} of {len(signals)} samples harmed: "
-        f"{blank} NaN rows, {len(signals) - right - blank - wrong} in "
-        f"{len(out.segments) - 1} outages, {wrong} wrong values unnoticed"
-    )
+            yield Figure(
+                f"The live rig at 200 Hz, {protocol}", 100 * loads[protocol], "% of a core"
+            )
+            yield Figure(
+                "Its worst sample time", np.abs(error_ms - np.median(error_ms)).max() / 1e3
+            )
 
 
 def offline(folder):
@@ -94,13 +83,11 @@ def offline(folder):
     seconds = best_seconds(lambda: rig.cli("analyze", "hour.csv", "-o", next(names)), repeat=2)
     with open_run(folder / "0.h5") as run:
         assert run["trials"][0].rows == len(session.onsets)
-    print(f"offline        {session.time_s[-1] / 60:.0f} minutes in {seconds:.2f} s, start to exit")
+    return Figure("`analyze` of an hour's recording, as a whole process", seconds)
 
 
-if __name__ == "__main__":
+def measure():
+    yield from updates()
     with tempfile.TemporaryDirectory() as scratch:
-        offline(Path(scratch))
-        live(Path(scratch))
-    unplugging = {"unplug_every_s": 200, "unplugged_s": 0.2}
-    damaged("text", Faults(garbled=0.002, lost_bytes=0.002, **unplugging))
-    damaged("dataq", Faults(lost_bytes=0.00005, **unplugging))
+        yield offline(Path(scratch))
+        yield from live(Path(scratch))

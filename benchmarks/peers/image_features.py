@@ -1,42 +1,16 @@
-"""Image features against the same features on OpenCV's k-means and on scikit-image.
-
-Needs the extras `test` and `benchmark`, and the images in ../shared/data/histology/ebhi.
-"""
+"""Benchside's image features, written on scikit-image and OpenCV."""
 
 import itertools
-from functools import partial
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from skimage.feature import hessian_matrix_eigvals
 from skimage.filters import gaussian
-from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import best_seconds
-from benchside.cli.terminal import print_table
-from benchside.processing.histology.clusters import cluster_colours
-from benchside.processing.histology.features import FeatureSettings, extract_features
-from benchside.processing.histology.quality import measure_quality
-from benchside.processing.histology.structure import cluster_areas, regions, white_run_lengths
-from benchside.processing.histology.texture import texture_features
+from benchside.processing.histology.structure import cluster_areas, regions
 from benchside.streams import Array
 
-EBHI = Path(__file__).resolve().parents[2] / "shared" / "data" / "histology" / "ebhi"
 
-
-def field_of_view(height: int, width: int) -> Array:
-    """Real tissue, mirrored out to any size."""
-    image = np.asarray(Image.open(EBHI / "images" / "GT1815550-1-400-001.png"))[2:-2, 2:-2]
-    return np.pad(image, ((0, height), (0, width), (0, 0)), "symmetric")[:height, :width].copy()
-
-
-def structure(rgb: Array) -> Array:
-    clusters = cluster_colours(rgb)
-    return np.concatenate([white_run_lengths(clusters), cluster_areas(clusters)])
-
-
-def structure_on_opencv(rgb: Array, step: int) -> Array:
+def structure_on_opencv(rgb: Array, step: int = 16) -> Array:
     """K-means sees every `step`th pixel, once, and stops when no centre moves by half a level."""
     import cv2
 
@@ -63,9 +37,19 @@ def structure_on_opencv(rgb: Array, step: int) -> Array:
     return np.concatenate([runs, cluster_areas(clusters)])
 
 
-def texture_on_scikit_image(rgb: Array) -> Array:
+def blur_on_opencv(image: Array, sigma: float) -> Array:
+    import cv2
+
+    side = 2 * int(3 * sigma + 0.5) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def blur_on_scikit_image(image: Array, sigma: float) -> Array:
+    return gaussian(image, sigma, mode="nearest", truncate=3)
+
+
+def texture_on_scikit_image(rgb: Array, blur=blur_on_scikit_image) -> Array:
     """Also the tests' reference. It stays in float32 and takes every second pixel, as ours does."""
-    blur = partial(gaussian, mode="nearest", truncate=3)
 
     def shapes(image: Array) -> tuple[list[Array], list[Array]]:
         def at(down: int, right: int) -> Array:
@@ -109,48 +93,3 @@ def texture_on_scikit_image(rgb: Array) -> Array:
     logarithm = vectors @ np.diag(np.log(values + 0.01)) @ vectors.T
     skews = (scores * scores * scores).mean(axis=1)
     return np.concatenate([means, np.log(spreads), skews, logarithm[np.triu_indices(len(maps))]])
-
-
-def compare_with_peers() -> None:
-    rgb = field_of_view(522, 775)
-    on_all, on_sample = (partial(structure_on_opencv, step=step) for step in (1, 16))
-    for peer in (on_all, on_sample):
-        # Pixels near the border between two clusters may fall on either side.
-        runs, areas = np.split(abs(structure(rgb) - peer(rgb)), [20])
-        assert np.median(runs) < 0.02, runs
-        assert areas.max() < 2, areas
-    # The default features see a 775 x 522 image at the working size, and an EBHI image as it is.
-    working, tile = field_of_view(368, 546), field_of_view(224, 224)
-    np.testing.assert_allclose(texture_features(tile), texture_on_scikit_image(tile), atol=2e-3)
-
-    rows = []
-    for name, image, ours, peer_name, peer in (
-        ("WRL + CPA, 775 x 522", rgb, structure, "OpenCV", on_all),
-        ("WRL + CPA, 775 x 522", rgb, structure, "OpenCV, fitted to 1 pixel in 16", on_sample),
-        ("texture, 546 x 368", working, texture_features, "scikit-image", texture_on_scikit_image),
-        ("texture, 224 x 224", tile, texture_features, "scikit-image", texture_on_scikit_image),
-    ):
-        our_ms, peer_ms = (1000 * best_seconds(partial(side, image), 15) for side in (ours, peer))
-        rows.append(
-            (name, f"{our_ms:.1f}", peer_name, f"{peer_ms:.1f}", f"{peer_ms / our_ms:.1f}x")
-        )
-    print_table(("Features", "Benchside (ms)", "Peer", "Peer (ms)", "Speed-up"), rows)
-
-
-def time_whole_images() -> None:
-    rows = []
-    for height, width in ((522, 775), (3648, 5472)):
-        rgb = field_of_view(height, width)
-        jobs = [
-            partial(extract_features, rgb, 255, FeatureSettings(tile_shape=tile_shape))
-            for tile_shape in (None, (224, 224))
-        ]
-        jobs.append(partial(measure_quality, rgb, 255))
-        rows.append((f"{width} x {height}", *(f"{1000 * best_seconds(j, 3):.0f}" for j in jobs)))
-    print_table(("Image", "As one tile (ms)", "In tiles of 224 (ms)", "Quality (ms)"), rows)
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        compare_with_peers()
-        time_whole_images()
