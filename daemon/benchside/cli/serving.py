@@ -1,16 +1,19 @@
 """Running the daemon in the foreground, for `serve` and `demo`."""
 
+import contextlib
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
 
 from benchside.dashboard import access
 from benchside.journal.folders import Folders
+from benchside.service import notify, readiness
 from benchside.service.configuration import load_plan
-from benchside.service.logs import log_to_stderr
-from benchside.service.spawning import STOP_SIGNALS, in_process
+from benchside.service.logs import start_logging
+from benchside.service.spawning import STOP_SIGNALS, in_process, when_window_closes
 from benchside.service.supervisor import serve
 
 
@@ -24,7 +27,9 @@ def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secr
     stop, hurry = threading.Event(), threading.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: (hurry if stop.is_set() else stop).set())
-    log_to_stderr()
+    when_window_closes(stop.set)
+    start_logging()
+    is_service = notify.claim()
     # Checking imports every driver and stage, which this process should not then carry for months.
     plan = in_process(f"checking {config}", load_plan, config)
     if stop.is_set():
@@ -33,10 +38,14 @@ def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secr
         timer = threading.Timer(seconds, stop.set)
         timer.daemon = True
         timer.start()
+    folders = Folders(plan.recording.folder)
 
     def announce() -> None:
-        url = access.url(Folders(plan.recording.folder), "operator" if show_secret else None)
+        url = access.url(folders, "operator" if show_secret else None)
         hint = "" if show_secret else " (`benchside open` has the link with its secret)"
         print(f"Dashboard: {url}{hint}", flush=True)
+        if sys.stdout.isatty():
+            print("Ctrl-C stops and seals.")
 
-    serve(plan, stop, hurry, announce)
+    with readiness.reported(folders, stop) if is_service else contextlib.nullcontext():
+        serve(plan, stop, hurry, announce)

@@ -1,0 +1,77 @@
+"""Tells systemd when the daemon is recording, how it is doing, and when it is stopping."""
+
+import contextlib
+import math
+import os
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from benchside.client.connection import Connection
+from benchside.journal.folders import Folders
+from benchside.journal.plan import SCRIPT
+from benchside.service import notify
+from benchside.service.logs import printable
+from benchside.streams import BenchsideError
+
+# One driver that cannot start must not make systemd give up on the sources that are recording.
+DRIVERS_START_S = 20
+STARTING_POLL_S = 0.05
+RUNNING_POLL_S = 2
+
+
+@contextlib.contextmanager
+def reported(folders: Folders, stop: threading.Event) -> Iterator[None]:
+    """Reports from a thread of its own, so that a stuck hub holds up nothing else."""
+    thread = threading.Thread(target=_report, args=(folders, stop), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def headline(status: dict[str, Any]) -> str:
+    """The line that `systemctl status` shows."""
+    if status["alarm"]:
+        return printable(f"ALARM: {status['alarm']}")
+    run = status["run"] or {}
+    name = f' "{run["name"]}"' if run.get("name") else ""
+    doing = f"Paused{name}" if status["state"] == "paused" else f"Recording{name}"
+    troubles = [f"{n}: {s['state']}" for n, s in _drivers(status).items() if s["in_trouble"]]
+    return printable("; ".join([f"{doing}, to {status['folder']}", *troubles]))
+
+
+def _report(folders: Folders, stop: threading.Event) -> None:
+    with Connection(folders, patience_s=0) as hub:
+        told, patience_ends_s = "", math.inf
+        while not told and not stop.wait(STARTING_POLL_S):
+            if status := _status(hub):
+                patience_ends_s = min(patience_ends_s, time.monotonic() + DRIVERS_START_S)
+                ready = _drivers_are_up(status) or time.monotonic() > patience_ends_s
+                if ready and notify.send("READY=1", f"STATUS={headline(status)}"):
+                    told = headline(status)
+        while not stop.wait(RUNNING_POLL_S):
+            line = headline(status) if (status := _status(hub)) else "The hub does not answer"
+            if line != told and not stop.is_set() and notify.send(f"STATUS={line}"):
+                told = line
+    notify.send("STOPPING=1", "STATUS=Sealing the run")
+
+
+def _status(hub: Connection) -> dict[str, Any] | None:
+    """Of this daemon's own hub: another may be recording to the folder already."""
+    with contextlib.suppress(BenchsideError):
+        status = hub.request("status").header
+        if status["processes"].get("supervisor", {}).get("pid") == os.getpid():
+            return status
+    return None
+
+
+def _drivers(status: dict[str, Any]) -> dict[str, Any]:
+    return {name: s for name, s in status["sources"].items() if s["type"] not in ("", SCRIPT)}
+
+
+def _drivers_are_up(status: dict[str, Any]) -> bool:
+    return all(s["state"] != "no writer" or s["total_rows"] for s in _drivers(status).values())
