@@ -1,9 +1,13 @@
 """The one way in which tight loops are compiled."""
 
-from collections.abc import Callable
-from typing import TypeVar, cast
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -11,7 +15,43 @@ Function = TypeVar("Function", bound=Callable[..., object])
 def compiled(function: Function) -> Function:
     """Compiles on first use and caches on disk. NaN and infinity behave as they do in NumPy."""
     # Sums may be reordered, which lets them vectorize. The GIL is released for the heartbeat.
-    jit = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
-    )
-    return cast(Function, jit(function))
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+    dispatcher = jit(function)
+    with contextlib.suppress(RuntimeError):  # There is no folder that this user may write.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, made so that a power cut, a full disk or an upgrade costs only time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            self._forget()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        try:
+            super().save_overload(signature, code)
+        except Exception:
+            self._forget()  # The index is written first, and may now name a file of older code.
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[object, ...]:
+        return (*super()._index_key(signature, codegen), *_built_in(self._py_func))
+
+    def _forget(self) -> None:
+        with contextlib.suppress(OSError):
+            self.flush()
+
+
+def _built_in(function: Any) -> Iterator[str]:
+    """The constants and callees that end up in the code. Numba watches only the caller's file."""
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        if isinstance(value, int | float | tuple):
+            yield repr(value)
+        elif is_jitted(value) and value.py_func is not function:
+            yield inspect.getsource(value.py_func)
+            yield from _built_in(value.py_func)
