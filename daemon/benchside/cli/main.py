@@ -1,5 +1,7 @@
 """The `benchside` command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -20,6 +22,9 @@ def benchside() -> None:
 
 
 def main() -> None:
+    # Looking for cycles among all that is imported, and again at exit, takes a third of a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot take every character.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
