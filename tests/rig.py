@@ -1,6 +1,7 @@
 """A real daemon in a folder of its own, driven as a user would."""
 
 import contextlib
+import ctypes
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from tests.windows.console import press_ctrl_c
 
 COMMAND = [sys.executable, "-m", "benchside.cli"]
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 
 def start_apart(command, *, env=os.environ, **options):
@@ -79,6 +81,7 @@ class Rig:
         self.config = folder / "benchside.toml"
         self.env = dict(os.environ)
         self.process = None
+        self.command = COMMAND  # For `serve`.
 
     def cli(self, *arguments, expect=0):
         """Runs `benchside ...` in the rig's folder. Returns all that it printed."""
@@ -106,7 +109,7 @@ class Rig:
         """Starts `benchside serve`, and does not wait."""
         with (self.folder / "serve.log").open("a") as log:
             self.process = start_apart(
-                [*COMMAND, "serve"], cwd=self.folder, env=self.env, stdout=log, stderr=log
+                [*self.command, "serve"], cwd=self.folder, env=self.env, stdout=log, stderr=log
             )
 
     def children(self):

@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import os
 import sys
@@ -6,11 +7,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from pydantic import ValidationError
 
 from benchside.drivers.folder import FolderDriver, FolderSettings, Foreign, Unfinished
 from benchside.drivers.folder.scanner import Scanner
 from benchside.streams import TEXT, Block, Column, Layout
 from benchside.testing.drivers import TrialOutlet, running
+from tests.rig import WINE
 
 
 class Notes(FolderDriver[FolderSettings]):
@@ -88,6 +91,7 @@ def test_old_files_can_be_had_later_behind_new_ones(desk):
     assert desk.taken() == ["new.txt", "old.txt"]
 
 
+@pytest.mark.skipif(WINE, reason="Wine keeps no date of creation")
 def test_a_copy_made_before_the_driver_was_up_is_not_old(desk, monkeypatch):
     monkeypatch.setenv("BENCHSIDE_STARTED_NS", str(time.time_ns()))
     desk.save("quick.txt", year_old=True)
@@ -133,6 +137,63 @@ def test_a_share_that_comes_back_gives_only_what_is_new(desk, tmp_path):
         desk.catch_up(until)
     assert desk.taken() == ["before.txt", "meanwhile.txt"]
     assert [event.kind for event in desk.out.events] == ["watching", "outage", "reconnected"]
+
+
+def test_summer_time_gives_one_event_and_hides_no_new_content(desk):
+    def shift_dates():
+        for path in desk.folder.iterdir():
+            os.utime(path, ns=(0, path.stat().st_mtime_ns + 3600 * 10**9))
+
+    desk.save("old.txt", year_old=True)
+    with desk.watch() as until:
+        desk.catch_up(until)
+        for name in ("a.txt", "b.txt", "hourly.txt"):
+            desk.save(name, "One.", year_old=True)
+        until(lambda: len(desk.taken()) == 3)
+    desk.save("hourly.txt", "Two.", year_old=True)
+    shift_dates()
+    for _ in range(2):
+        with desk.watch() as until:
+            until(lambda: desk.out.messages("unchanged"))
+            desk.catch_up(until)
+    assert sorted(desk.taken()) == ["a.txt", "b.txt", "hourly.txt", "hourly.txt"]
+    assert desk.taken("text")[-1] == "Two."
+    [message] = desk.out.messages("unchanged")
+    assert message.startswith("3 files have a new date")  # With the first probe.
+
+
+def test_a_file_that_gives_errors_is_reported_and_holds_up_no_other(desk, monkeypatch):
+    def failing(path, stat=os.stat, **options):
+        if str(path).endswith("bad.txt"):
+            raise OSError(errno.EIO, "Input/output error")
+        return stat(path, **options)
+
+    with desk.watch() as until:
+        desk.catch_up(until)
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "stat", failing)
+            desk.save("bad.txt")
+            desk.catch_up(until)
+            assert "bad.txt cannot be read: Input/output error" in desk.out.detail
+        until(desk.taken)
+    assert desk.taken() == ["bad.txt"]
+    assert len(desk.out.messages("unreadable")) == 1
+
+
+def test_patterns_mean_what_was_typed(tmp_path):
+    assert FolderSettings(folder=tmp_path, patterns="\u00e9*").selects("e\u0301mail.txt")
+    with pytest.raises(ValidationError, match="single quotes"):
+        FolderSettings(folder=tmp_path, patterns="raw\tooth*.txt")
+
+
+def test_a_path_of_over_260_characters_is_taken(desk):
+    name = f"{'a' * 150}/{'b' * 150}.txt"
+    path = Path(Scanner(FolderSettings(folder=desk.folder)).path(name))
+    path.parent.mkdir()
+    path.write_text("Done.")
+    with desk.watch(take_existing=True) as until:
+        until(desk.taken)
+    assert desk.taken() == [name]
 
 
 def test_litter_and_other_names_are_left_alone(desk):

@@ -68,6 +68,7 @@ class Arrival:
     not_before: float = 0.0
     unreadable: bool = False
     dismissed: bool = False
+    same_as: str = ""  # The hash that it was stored with, if only its date has changed.
 
     @property
     def quiet_s(self) -> float:
@@ -108,8 +109,7 @@ class Arrival:
         if self._put_off(suspect=bool(content.doubt)):
             return None
         if content.sha256 == self.earlier(out).outcome:
-            message = f"{self.name} has a new date but the same content, which is stored already."
-            out.event("info", "unchanged", message, remember=self.memo(content.sha256))
+            self.dismissed, self.same_as = True, content.sha256
             return None
         self.warn(content.doubt, out)
         return content

@@ -54,5 +54,5 @@ class FolderDriver(Driver[FolderSettingsT]):
             yield Finding(False, f"{folder} cannot be read: {error.strerror}. {way_out}")
             return
         yield Finding(True, f"{folder} can be read, and holds {count:,} matching files.")
-        for name in sorted(scanner.unreadable):
-            yield Finding(False, f"There is no permission to read {folder / printable(name)}.")
+        for name, failure in sorted(scanner.unreadable.items()):
+            yield Finding(False, f"{folder / printable(name)} cannot be read: {failure.strerror}.")

@@ -3,6 +3,7 @@
 Change notifications would be cheaper still, but they miss events on network shares.
 """
 
+import errno
 import math
 import os
 import stat
@@ -11,6 +12,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from benchside.drivers.folder.settings import FolderSettings, is_ignored
@@ -19,7 +21,10 @@ RECENT_FILES = 8  # Looked at in every scan, since some programs save under one 
 FOLDERS_PER_SCAN = 150
 HURRY_S = 5.0
 RETRY_S = 5.0
+SHORT_PATH = 240
 TURN_S = 0.01  # On a slow share, the most that one scan spends on files or folders at rest.
+
+_GONE = (FileNotFoundError, NotADirectoryError)
 
 
 class Stamp(NamedTuple):
@@ -32,6 +37,10 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class Remounted(OSError):
+    """The folder is on another filesystem than when the scanner first saw it."""
 
 
 @dataclass
@@ -66,13 +75,15 @@ class Scanner:
     def __init__(self, settings: FolderSettings) -> None:
         self.settings = settings
         self.files: dict[str, Stamp] = {}
-        self.unreadable: set[str] = set()
+        self.unreadable: dict[str, OSError] = {}
         self._root = os.path.join(settings.folder, "")  # noqa: PTH118
+        self._device: int | None = None
         self._listings = {"": _Listing()}
         self._changed: set[str] = set()
         self._recent: deque[str] = deque(maxlen=RECENT_FILES)
         self._waiting_files: list[str] = []
         self._waiting_folders: list[str] = []
+        self._waiting_failed: list[str] = []
         self._hurry_until = 0.0
 
     def scan(self, closely: Iterable[str] = ()) -> set[str]:
@@ -87,10 +98,24 @@ class Scanner:
         for folder in _turn(self._waiting_folders, self._listings, FOLDERS_PER_SCAN):
             if folder and folder not in active:
                 self._visit(folder)
-        for name in {*closely, *self._recent}:
+        failed = [name for name in self.unreadable if not name.endswith("/")]
+        for name in {*closely, *self._recent, *_turn(self._waiting_failed, failed, RECENT_FILES)}:
             self._look(name)
         self._sweep()
+        # Last of all, so that files which went with their share are never said to be deleted.
+        device = os.stat(self._root).st_dev  # noqa: PTH116
+        if self._device not in (None, device):
+            raise Remounted(errno.ESTALE, "it was mounted anew")
+        self._device = device
         return self._changed
+
+    def path(self, name: str) -> str:
+        """In a form that Windows takes however long it is."""
+        path = self._root + name
+        if sys.platform != "win32" or len(path) < SHORT_PATH or path.startswith("\\\\?"):
+            return path
+        path = os.path.abspath(path)  # noqa: PTH100
+        return rf"\\?\UNC{path[1:]}" if path.startswith("\\\\") else rf"\\?\{path}"
 
     def _sweep(self) -> None:
         """Writing over a file leaves no trace on its folder, so each file gets a look in turn."""
@@ -106,23 +131,24 @@ class Scanner:
         if (listing := self._listings.get(folder)) is None:
             return
         try:
-            modified_ns = os.stat(self._root + folder).st_mtime_ns  # noqa: PTH116
+            modified_ns = os.stat(self.path(folder)).st_mtime_ns  # noqa: PTH116
             now = time.perf_counter()
             if now >= (listing.due if modified_ns == listing.modified_ns else listing.not_before):
                 self._list(folder, listing, modified_ns)
-                self.unreadable.discard(folder)
+                self.unreadable.pop(folder, None)
         except OSError as error:
             if not folder:
                 raise
-            if isinstance(error, PermissionError):
-                self.unreadable.add(folder)
-            else:
+            if isinstance(error, _GONE):
                 del self._listings[folder]
+                self.unreadable.pop(folder, None)
                 self._forget(folder.removesuffix("/"))
+            else:
+                self.unreadable[folder] = error
 
     def _list(self, folder: str, listing: _Listing, modified_ns: int) -> None:
         started = time.perf_counter()
-        with os.scandir(self._root + folder) as entries:
+        with os.scandir(self.path(folder)) as entries:
             marks = {entry.name: _mark(entry) for entry in entries}
         before, listing.marks = listing.marks, marks
         fresh = [name for name, mark in marks.items() if before.get(name) != mark]
@@ -139,10 +165,14 @@ class Scanner:
 
     def _look(self, name: str) -> None:
         try:
-            status = os.stat(self._root + name)  # noqa: PTH116
-        except OSError:
+            status = os.stat(self.path(name))  # noqa: PTH116
+        except _GONE:
             self._forget(name)
             return
+        except OSError as error:  # A failing share or disk, which says nothing about the file.
+            self.unreadable[name] = error
+            return
+        self.unreadable.pop(name, None)
         if stat.S_ISREG(status.st_mode):
             stamp, before = Stamp.of(status), self.files.get(name)
             if stamp != before and (before or self.settings.selects(name)):
@@ -153,7 +183,7 @@ class Scanner:
         elif (
             stat.S_ISDIR(status.st_mode)
             and self.settings.subfolders
-            and not (self.settings.folder / name).is_symlink()  # It may lead back up the tree.
+            and not Path(self.path(name)).is_symlink()  # It may lead back up the tree.
         ):
             self._listings.setdefault(f"{name}/", _Listing())
             self._visit(f"{name}/")
@@ -164,5 +194,6 @@ class Scanner:
         if (listing := self._listings.get(name[:start])) and name[start:] in listing.marks:
             del listing.marks[name[start:]]
             listing.due = min(listing.due, time.perf_counter() + RETRY_S)
+        self.unreadable.pop(name, None)
         if self.files.pop(name, None):
             self._changed.add(name)

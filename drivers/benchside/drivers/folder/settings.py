@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -10,18 +11,24 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from benchside.streams.settings import ConfigPath, Settings
+from benchside.streams.text import SINGLE_QUOTES
 
 # Left by file managers, by programs that will rename them when done, and by Benchside itself.
 IGNORED = (
     *(".*", "~*", "*~", "$recycle.bin", "@eadir", "__macosx", "thumbs.db", "desktop.ini"),
     *("*.tmp", "*.temp", "*.tmp.*", "*.part", "*.partial", "*.filepart", "*.crdownload"),
-    *("*.lock", "*.bak", "*.h5", "*.toml"),
+    *("*.lock", "*.bak", "*.h5", "*.toml", "lost+found", "system volume information"),
 )
+
+
+def _composed(name: str) -> str:
+    """A Mac stores "é" as two characters."""
+    return unicodedata.normalize("NFC", name)
 
 
 @cache
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    globs = (pattern.replace("\\", "/").replace("**/", "") for pattern in patterns)
+    globs = (_composed(pattern).replace("\\", "/").replace("**/", "") for pattern in patterns)
     return re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE)
 
 
@@ -48,8 +55,16 @@ class FolderSettings(Settings):
     def _one_or_several(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else value
 
+    @field_validator("patterns")
+    @classmethod
+    def _as_typed(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        if any(character < " " for character in "".join(patterns)):
+            raise ValueError(f"a backslash has become a control character. {SINGLE_QUOTES}")
+        return patterns
+
     def selects(self, name: str) -> bool:
         """Whether to look at the file `name`, a path from the folder with forward slashes."""
+        name = _composed(name)
         base, wanted = name.rpartition("/")[2], _any_of(self.patterns)
         return bool(wanted.match(base) or wanted.match(name)) and not is_ignored(base)
 

@@ -1,11 +1,15 @@
 """Decides which files of a folder are still to be taken, and when each has come to rest."""
 
+import errno
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from benchside.drivers.folder.arrival import Arrival, natural_order, printable
 from benchside.drivers.folder.history import History
-from benchside.drivers.folder.scanner import Scanner
+from benchside.drivers.folder.presence import Presence
+from benchside.drivers.folder.scanner import Remounted, Scanner
 from benchside.drivers.folder.settings import FolderSettings
 from benchside.drivers.folder.writers import being_written
 from benchside.streams import Outlet
@@ -15,6 +19,7 @@ SETTLE_S = 0.2
 HELD_OPEN_S = 60.0  # Some programs never close a file that they have saved.
 BATCH_S = 0.25  # Then look at the folder again, however many files are waiting.
 OLD_FILES_AT_ONCE = 100
+REDATED_AT_ONCE = 1000
 
 
 class Watcher:
@@ -28,28 +33,29 @@ class Watcher:
         self.missing = False
         self._out = out
         self._history = History(settings.folder, out)
+        self._presence = Presence(settings.folder, out)
         self._scanner: Scanner | None = None
         self._new: dict[str, Arrival] = {}
         self._old: dict[str, Arrival] = {}
         self._old_waiting: list[str] = []
+        self._redated: list[Arrival] = []
+        self._warned = False
         self._polled_at = 0.0
 
     def poll(self) -> bool:
         """Waits a moment and looks at the folder. Returns False when the driver should finish."""
         if not self._out.wait(max(0.0, self._polled_at + POLL_S - time.perf_counter())):
             return False
-        self._new = {n: a for n, a in self._new.items() if not a.is_done(self._out)}
-        self._old = {n: a for n, a in self._old.items() if not a.is_done(self._out)}
-        scanner = self._scanner or Scanner(self.settings)
+        self._drop_done()
         try:
-            changed = scanner.scan(closely=[*self._new, *self._old])
+            self._scanner, changed = self._scan()
         except OSError as error:
-            self._lose_folder(error)
+            self._start_afresh()
+            self._presence.lost(str(error.strerror).rstrip("."), self._history.memo())
         else:
-            if self._scanner is None:
-                self._find_folder(scanner)
-            self._note(changed, scanner)
-            self._report(scanner)
+            self._note(changed, self._scanner)
+            self._report(self._scanner)
+        self.missing = self._scanner is None
         self._polled_at = time.perf_counter()
         return True
 
@@ -94,6 +100,9 @@ class Watcher:
                 self._new.pop(name, None)
             elif name in self._new:
                 self._new[name].change(stamp)
+            elif self._history.looks_taken(name, stamp):
+                if not self._arrival(name, scanner).is_done(self._out):
+                    old.append(name)  # Only its content can tell, and new files go first.
             elif not self._history.is_old(name, stamp):
                 self._admit(name, scanner, self._new)
             elif self.settings.take_existing:
@@ -105,30 +114,53 @@ class Watcher:
                 self._admit(name, scanner, self._old)
 
     def _admit(self, name: str, scanner: Scanner, arrivals: dict[str, Arrival]) -> None:
-        path, stamp = self.settings.folder / name, scanner.files[name]
-        arrival = Arrival(printable(name), path, stamp, True, self.settings.patience_s)
-        if not arrival.is_done(self._out):
+        if not (arrival := self._arrival(name, scanner)).is_done(self._out):
             arrivals[name] = arrival
 
-    def _find_folder(self, scanner: Scanner) -> None:
-        if self.missing:
-            self._out.event("info", "reconnected", f"{self.settings.folder} is back.")
-        self._scanner, self.missing = scanner, False
-        self._history.begin(scanner.files, take_existing=self.settings.take_existing)
+    def _arrival(self, name: str, scanner: Scanner) -> Arrival:
+        path, stamp = Path(scanner.path(name)), scanner.files[name]
+        return Arrival(printable(name), path, stamp, True, self.settings.patience_s)
 
-    def _lose_folder(self, error: OSError) -> None:
-        problem = f"{self.settings.folder} cannot be read: {error.strerror}."
-        if not self.missing:
-            message = f"{problem} Its files will be taken when it is back."
-            self._out.event("warning", "outage", message, remember=self._history.memo())
-        self._scanner, self.missing = None, True
-        self._new, self._old, self._old_waiting = {}, {}, []
-        self._out.report("waiting", problem)
+    def _drop_done(self) -> None:
+        """Files that have only a new date share one event, since a whole share may have them."""
+        self._redated += [a for a in (*self._new.values(), *self._old.values()) if a.same_as]
+        self._new = {n: a for n, a in self._new.items() if not a.is_done(self._out)}
+        self._old = {n: a for n, a in self._old.items() if not a.is_done(self._out)}
+        if (self._old or self._old_waiting) and len(self._redated) < REDATED_AT_ONCE:
+            return
+        same = [a for a in self._redated if a.earlier(self._out).outcome == a.same_as]
+        self._redated = []
+        if same:
+            which = f"{same[0].name} has" if len(same) == 1 else f"{len(same):,} files have"
+            message = f"{which} a new date but the same content, which is stored already."
+            memo = {key: entry for a in same for key, entry in a.memo(a.same_as).items()}
+            self._out.event("info", "unchanged", message, remember=memo)
+
+    def _scan(self) -> tuple[Scanner, set[str]]:
+        if self._scanner:
+            with suppress(Remounted):
+                return self._scanner, self._scanner.scan(closely=[*self._new, *self._old])
+        self._start_afresh()
+        scanner = Scanner(self.settings)
+        changed = scanner.scan()
+        if not scanner.files and (mount := self._history.lost_mount()):
+            raise OSError(errno.ENODEV, f"nothing is mounted on {mount}")
+        self._history.begin(scanner.files, take_existing=self.settings.take_existing)
+        return scanner, changed
+
+    def _start_afresh(self) -> None:
+        self._scanner, self._new, self._old, self._old_waiting = None, {}, {}, []
 
     def _report(self, scanner: Scanner) -> None:
         detail = str(self.settings.folder)
         if count := len(self._new) + len(self._old) + len(self._old_waiting):
             detail += f", {count:,} to take"
         if scanner.unreadable:
-            detail += f", no permission to read {printable(min(scanner.unreadable))}"
-        self._out.report("watching", detail)
+            name = min(scanner.unreadable)
+            problem = f"{printable(name)} cannot be read: {scanner.unreadable[name].strerror}"
+            detail += f", but {problem}"
+            if not self._warned:
+                message = f"{problem}. It will be taken as soon as it can be."
+                self._out.event("warning", "unreadable", message)
+        self._warned = bool(scanner.unreadable)
+        self._presence.found(detail)
