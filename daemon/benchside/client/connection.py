@@ -15,7 +15,7 @@ from benchside.hub.protocol import Address, Refused, Reply
 from benchside.journal import records
 from benchside.journal.folders import Folders
 from benchside.streams import BenchsideError
-from benchside.streams.clock import Clock
+from benchside.streams.clock import Clock, ticks_ns
 
 PATIENCE_S = 30.0
 RETRY_S = 0.05
@@ -109,12 +109,12 @@ class Connection:
         trips, most_s = (32, 0.5) if self._compared < 0 else (8, 0.02)
         deadline = math.inf
         for _ in range(trips):
-            asked_ns = time.perf_counter_ns()
+            asked_ns = ticks_ns()
             if not (reply := self._exchange({"op": "clock"}, b"")):
                 return False
             if "error" in reply.header:
                 raise Refused(reply.header["error"])
-            reading = Reading.of(asked_ns, reply.header["time_ns"], time.perf_counter_ns())
+            reading = Reading.of(asked_ns, reply.header["time_ns"], ticks_ns())
             clock.compare(reply.header["session"], reading)
             self._compared = time.perf_counter()
             if self._compared > (deadline := min(deadline, self._compared + most_s)):

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import secrets
-import time
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +19,7 @@ from benchside.journal import records
 from benchside.journal.folders import KEYS_FOLDER, Folders
 from benchside.journal.plan import NETWORK_PORT
 from benchside.streams import BenchsideError, Column, Constant, Layout, Segment
+from benchside.streams.clock import ticks_ns
 
 
 def connect(
@@ -124,7 +124,7 @@ class Lab:
         """Adds a row to the stream `marks`, at the present time."""
         mark = {"label": label, "writer": self._writer, "sequence": next(self._count)}
         if isinstance(self.daemon, Remote):  # Its time must not depend on how long it travels.
-            called_ns = time.perf_counter_ns()
+            called_ns = ticks_ns()
             self.connection.request("clock")
             mark["time_ns"] = called_ns + self.connection.clock.anchor_ns
         self.connection.request("mark", **mark)

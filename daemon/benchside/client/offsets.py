@@ -1,14 +1,13 @@
 """How far another machine's clock is from ours, as round trips tell it."""
 
 import bisect
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from benchside.streams import Array
-from benchside.streams.clock import Clock
+from benchside.streams.clock import Clock, ticks_ns
 
 MOST_DRIFT = 100e-6  # Between two computers' quartz clocks.
 MOST_READINGS = 2000
@@ -85,7 +84,7 @@ class Timebase:
 
 
 class RemoteClock(Clock):
-    """A daemon's clock from another machine. `reading` compares it with `perf_counter_ns`."""
+    """A daemon's clock from another machine. `reading` compares it with `ticks_ns`."""
 
     def __init__(self) -> None:
         self.session = 0  # Each start of a daemon sets its clock anew.
@@ -97,7 +96,7 @@ class RemoteClock(Clock):
         return -self.reading.offset_ns
 
     def now_ns(self) -> int:
-        self._last_ns = max(self._last_ns, time.perf_counter_ns() + self.anchor_ns)
+        self._last_ns = max(self._last_ns, ticks_ns() + self.anchor_ns)
         return self._last_ns
 
     def compare(self, session: int, reading: Reading) -> None:

@@ -1,0 +1,1 @@
+"""Any Lab Streaming Layer stream as a source."""
