@@ -5,13 +5,14 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pytest
 
-from benchside.streams import Block, MemoryOutlet, Message, Segment, Status
+from benchside.streams import BenchsideError, Block, MemoryOutlet, Message, Segment, Status
 from benchside.streams.driver import Driver
 from benchside.streams.outlet import Memo
 
@@ -98,6 +99,8 @@ class DriverConformance:
     driver: ClassVar[type[Driver[Any]]]
     rows: ClassVar[int]
     """How many rows to wait for. A live instrument should give them in a second or so."""
+    waits: ClassVar[bool] = True
+    """Whether `run` waits for an absent instrument. If it raises, the daemon tries again."""
 
     def instrument(self, folder: Path) -> AbstractContextManager[Mapping[str, Any]]:
         """Keeps a simulated instrument working, and gives the settings that reach it."""
@@ -148,7 +151,8 @@ class DriverConformance:
 
     def test_waits_for_an_absent_instrument(self, tmp_path: Path) -> None:
         out = TrialOutlet()
-        with running(self.create(self.absent(tmp_path)), out) as until:
+        expected = nullcontext() if self.waits else pytest.raises((BenchsideError, OSError))
+        with expected, running(self.create(self.absent(tmp_path)), out) as until:
             until(lambda: out.detail and out.events)
         assert not out.total_rows
 
