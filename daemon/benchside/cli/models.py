@@ -7,6 +7,10 @@ from benchside.processing.classification.store import kind_of, read_metadata
 from benchside.streams import BenchsideError
 
 
+def is_for_spectra(model: Path) -> bool:
+    return kind_of(model) == "chain" or "spectra" in (read_metadata(model).get("features") or {})
+
+
 def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:
     """A model of spectra brings its own cleaning, so it replaces stages that nobody asked for."""
     if not model.is_file():
@@ -17,15 +21,16 @@ def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:
     users = [
         part
         for part in plan.stages.values()
-        if "model" in part.settings and (part.type == "apply_chain") == is_chain
+        if "model" in part.settings
+        and part.type != "function"
+        and (part.type == "apply_chain") == is_chain
     ]
     for part in users:
         part.settings["model"] = str(model.absolute())
     if users:
         return plan
     spectra = [name for name, part in plan.sources.items() if part.type == "hr800"]
-    is_for_spectra = is_chain or "spectra" in (read_metadata(model).get("features") or {})
-    if is_given or not (spectra and is_for_spectra):
+    if is_given or not (spectra and is_for_spectra(model)):
         raise BenchsideError(f"None of the stages for this input uses a model like {model.name}.")
     name, kind = ("clusters", "apply_chain") if is_chain else ("prediction", "classify")
     stage = Part(type=kind, input=spectra[0], settings={"model": str(model.absolute())})

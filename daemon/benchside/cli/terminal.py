@@ -1,16 +1,27 @@
 """What the commands share in how they print. Users' text is never read as markup."""
 
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from rich.console import Console, RenderableType
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 from rich.text import Text
 
 from benchside.service.logs import printable
+
+PIPED_PROGRESS_S = 10
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -47,6 +58,11 @@ def print_line(text: str = "") -> None:
     console.print(line(text), soft_wrap=True)
 
 
+def print_note(text: str) -> None:
+    """On standard error, apart from the results."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     show(table(headings, rows))
 
@@ -76,3 +92,26 @@ def step_progress() -> Iterator[Callable[[str, float | None], None]]:
             bar.update(unknown, description=step, visible=share is None)
 
         yield update
+
+
+@contextmanager
+def counted_progress(total: int, things: str) -> Iterator[Callable[[str], None]]:
+    """For long work: a bar on a terminal, and a line now and then in a pipe or a log.
+
+    Call it as each thing is done, with whatever should be said of that at once.
+    """
+    with progress_bar() as bar:
+        bar.columns = (*bar.columns, TimeRemainingColumn())
+        task, done, due = bar.add_task(f"0 of {total:,} {things}", total=total), 0, 0.0
+
+        def advance(note: str) -> None:
+            nonlocal done, due
+            count = f"{(done := done + 1):,} of {total:,} {things}"
+            bar.update(task, description=count, completed=done)
+            if note:
+                print_note(note)
+            if bar.disable and (time.perf_counter() >= due or done == total):
+                due = time.perf_counter() + PIPED_PROGRESS_S
+                print_note(count)
+
+        yield advance

@@ -1,6 +1,7 @@
 """`analyze` and `snapshot`: fill a temporary journal, run its stages, and write the file."""
 
 import contextlib
+import functools
 import itertools
 import tempfile
 import time
@@ -14,6 +15,7 @@ from benchside.journal.log import LogOutlet, StreamLog
 from benchside.journal.plan import EVENTS, Plan
 from benchside.journal.run import Journal, RunInfo
 from benchside.recording import open_run, write_run
+from benchside.recording.checksums import refuse_damaged
 from benchside.service import plugins
 from benchside.service.offline import run_stages
 from benchside.streams import BenchsideError, Close, Message, Open, Status
@@ -25,10 +27,16 @@ Progress = Callable[[str, float | None], None]
 
 
 def analyze_files(
-    plan: Plan, files: Mapping[str, Sequence[Path]], path: Path, progress: Progress
+    plan: Plan,
+    files: Mapping[str, Sequence[Path]],
+    path: Path,
+    progress: Progress,
+    run_id: str = "",
 ) -> dict[str, str]:
     """`files` are listed by the source that reads them. Returns each stage's last report."""
-    with _temporary(RunInfo(plan=plan, name=path.stem, started_ns=time.time_ns()), path) as journal:
+    info = RunInfo(plan=plan, name=path.stem, started_ns=time.time_ns())
+    info.id = run_id or info.id
+    with _temporary(info, path) as journal:
         for source, paths in files.items():
             out = _Counting(journal.path(source), progress, len(paths))
             plugins.create_driver(plan.sources[source]).read(out.each(paths), out)
@@ -41,12 +49,13 @@ def analyze_files(
 
 
 def analyze_runs(
-    plan: Plan, runs: Sequence[Path], path: Path, progress: Progress
+    plan: Plan, runs: Sequence[Path], path: Path, progress: Progress, run_id: str = ""
 ) -> dict[str, str]:
     """Copies what earlier runs recorded, and computes the plan's stages from it."""
     with open_run(runs[0]) as first:
         started_ns = round(first.started.timestamp() * 1e9)
         info = RunInfo(plan=plan, name=first.name, metadata=first.metadata, started_ns=started_ns)
+    info.id = run_id or info.id
     with _temporary(info, path) as journal:
         for earlier in runs:
             progress(f"Reading {earlier.name}", None)
@@ -88,27 +97,31 @@ def _temporary(info: RunInfo, path: Path) -> Iterator[Journal]:
     """A journal beside the output, since the system's temporary folder is often small."""
     refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".benchside-", dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix=".benchside-", dir=path.parent, ignore_cleanup_errors=True
+    ) as folder:
         yield Journal(Path(folder), info)
 
 
 def _finish(journal: Journal, path: Path, progress: Progress) -> dict[str, str]:
     sizes: dict[str, list[int]] = {}
+    index = functools.cache(StreamIndex)  # No stream is read before it is complete.
 
     def working(stage: str, segment: int, rows: int) -> contextlib.nullcontext[None]:
         if stage not in sizes:
-            source = StreamIndex(journal.path(journal.info.plan.stages[stage].input))
+            source = index(journal.path(journal.info.plan.stages[stage].input))
             sizes[stage] = [0, *itertools.accumulate(s.rows for s in source.segments)]
         progress(stage, (sizes[stage][segment] + rows) / max(1, sizes[stage][-1]))
         return contextlib.nullcontext()
 
-    reports = run_stages(journal, working)
+    reports = run_stages(journal, working, index)
     journal.info.ended_ns = journal.info.ended_ns or time.time_ns()
-    write_run(journal, path, lambda share: progress(f"Writing {path.name}", share))
+    write_run(journal, path, lambda share: progress(f"Writing {path.name}", share), index)
     return reports
 
 
 def _copy_sources(path: Path, journal: Journal) -> None:
+    refuse_damaged(path)  # Or the damage would get a sound checksum in the new file.
     with open_run(path) as run:
         for stream in run.sources:
             if stream in journal.info.plan.stages:

@@ -1,11 +1,8 @@
-from functools import partial
 from pathlib import Path
 
 import click
 
 from benchside.cli.options import FILE
-from benchside.service.logs import printable
-from benchside.streams import BenchsideError, Layout, Status
 
 
 @click.command()
@@ -14,73 +11,58 @@ from benchside.streams import BenchsideError, Layout, Status
     metavar="INPUT...",
     nargs=-1,
     required=True,
-    type=click.Path(exists=True, path_type=Path),
+    type=click.Path(exists=True, readable=False, path_type=Path),
 )
-@click.option("-o", "--out", metavar="OUT.h5", type=FILE, required=True, help="The file to write.")
+@click.option(
+    "-o",
+    "--out",
+    metavar="OUT",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The .h5 file to write, or with --each the folder.",
+)
 @click.option("-c", "--config", type=FILE, help="Default: the template that suits the input.")
 @click.option("--model", type=FILE, help="From `benchside train` or `benchside save-chain`.")
 @click.option("--together", is_flag=True, help="Fit one model to all maps, so that they compare.")
+@click.option("--each", is_flag=True, help="Write a result for each file, and a summary. Resumes.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="With --each: files at once. Default: all cores."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="With --each: work on this Dask cluster.")
 def command(
-    inputs: tuple[Path, ...], out: Path, config: Path | None, model: Path | None, together: bool
+    inputs: tuple[Path, ...],
+    out: Path,
+    config: Path | None,
+    model: Path | None,
+    together: bool,
+    each: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Analyze files, folders or earlier runs, with no daemon.
 
     An earlier run is analyzed with its own configuration unless -c gives another. The exit code is
     1 if an input was refused or a stage failed, though the rest is still written.
     """
-    from benchside.cli import templates
-    from benchside.cli.inputs import Inputs
-    from benchside.cli.models import with_model
-    from benchside.cli.summary import print_streams
-    from benchside.cli.terminal import print_line, step_progress
-    from benchside.cli.together import fitted_together
-    from benchside.recording import open_run
-    from benchside.service import analysis
-    from benchside.service.configuration import load_plan, make_plan
+    if not each:
+        if jobs or scheduler:
+            raise click.UsageError("--jobs and --scheduler need --each.")
+        from benchside.cli.analyzing import analyze_into_one
 
-    are_runs = [path.suffix.lower() in (".h5", ".hdf5", ".nxs") for path in inputs]
-    if any(are_runs) and not all(are_runs):
-        raise BenchsideError("Give either earlier runs or instrument files, not both.")
-    with step_progress() as progress:
-        plan = load_plan(config) if config else None
-        if all(are_runs):
-            with open_run(inputs[0]) as earlier:
-                plan, layouts = plan or earlier.plan, partial(_layouts, inputs)
-        else:
-            files = Inputs(inputs)
-            if plan is None:
-                name = files.template()
-                plan = make_plan(templates.tables(name), Path.cwd(), templates.text(name))
-            by_source, plan = files.by_source(plan.sources), files.within(plan)
-            layouts = partial(files.layouts, plan)
-        if model:
-            plan = with_model(plan, model, is_given=config is not None)
-        if together:
-            progress("Comparing the files", None)
-            plan = fitted_together(plan, layouts)
-        if all(are_runs):
-            reports = analysis.analyze_runs(plan, inputs, out, progress)
-        else:
-            reports = analysis.analyze_files(plan, by_source, out, progress)
+        raise SystemExit(
+            0 if analyze_into_one(inputs, out, config, model, together=together) else 1
+        )
 
-    with open_run(out) as run:
-        said = print_streams(run)
-        for stage, report in reports.items():
-            if report and report not in said:
-                print_line(f"{stage}: {report}")
-        events = [e for s, e in run.events if s in plan.stages or not all(are_runs)]
-        for event in events:
-            click.echo(printable(event.message), err=True)
-        failed = any(s.status == Status.FAILED for stage in plan.stages for s in run[stage])
-    print_line(f"Wrote {out}")
-    raise SystemExit(1 if failed or any(event.kind == "refused" for event in events) else 0)
+    if together:
+        raise click.UsageError(
+            "--together makes one file. To compare results of --each, give a chain as --model."
+        )
+    if jobs and scheduler:
+        raise click.UsageError("On a cluster, its workers' threads decide how many jobs run.")
+    if out.is_file() or out.suffix.lower() == ".h5":
+        raise click.UsageError(f"With --each, -o names a folder, which {out} is not.")
+    from benchside.cli.batch.planning import Planner
+    from benchside.cli.batch.run import run_batch
 
-
-def _layouts(runs: tuple[Path, ...], source: str) -> list[Layout]:
-    from benchside.recording import open_run
-
-    layouts = []
-    for path in runs:
-        with open_run(path) as run:
-            layouts += [segment.layout for segment in run.get(source, ())]
-    return layouts
+    planner = Planner(inputs, out.resolve(), config, model)
+    raise SystemExit(0 if run_batch(planner, jobs, scheduler) else 1)
