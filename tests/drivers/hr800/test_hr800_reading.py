@@ -115,7 +115,7 @@ def test_damage_gives_spectra_or_a_message(start, length, patch):
         (MAP.replace(b"3e2", b"3e99"), "line 3: '3e99' is not a number"),
         (MAP.replace(b"3e2", b"1,234"), "line 3: '1,234' is not a number"),
         (b"1,5\t2\n2,5\t1.234\n", 'line 2: "1.234" in column 2 could hold a decimal mark'),
-        (b",,1.5,2.5\n0,0,7,8\n", "line 1: numbers with both commas and points"),
+        (b",,1.5,2.5\n0,0,7,8\n", "line 1: ',,1.5,2.5' is not a number"),
         (b"100\n101\n", "line 1: a single spectrum has 2 columns"),
         (b"#N/A\t1\n2\t2\n3\t3\n", "line 1: a number of the spectral axis is missing"),
         (b"#AxisType[2]=Z\n" + MAP, "line 3: the first number of the spectral axis is missing"),

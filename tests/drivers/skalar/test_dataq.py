@@ -1,5 +1,10 @@
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import signal
 
 from benchside.drivers.skalar.dataq import DataqDecoder
@@ -18,6 +23,7 @@ def decoder_for(model, **settings):
     return DataqDecoder(SkalarSettings(protocol="dataq", **settings), model)
 
 
+@cache
 def scans_of(model):
     adc = Dataq(SIGNALS, model)
     adc.hear("\r".join([*decoder_for(model).commands, "start\r"]).encode())
@@ -61,6 +67,15 @@ def test_a_session_comes_out_the_same_however_its_bytes_are_cut(model):
     np.testing.assert_array_equal(whole, cut)
     np.testing.assert_array_equal(whole[:, 2], SIGNALS.channels["trigger"])
     assert np.median(np.abs(whole[:, 0] - SIGNALS.channels["left"])) < 0.004
+
+
+@given(st.sampled_from(MODELS), st.lists(st.integers(0, 3000), max_size=30))
+def test_any_split_of_the_bytes_gives_the_same_rows(model, cuts):
+    data, decoder = b"start\r" + b"".join(scans_of(model)[:500]), decoder_for(model)
+    pieces = (data[start:end] for start, end in pairwise([0, *sorted(cuts), len(data)]))
+    parts = [rows for piece in pieces for rows in decoder.decode(piece)]
+    whole, _ = decode(model, data, len(data))
+    np.testing.assert_array_equal(np.concatenate([*parts, decoder.flush()]), whole)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from benchside.recording.spreadsheets import from_text
 from benchside.streams import BenchsideError
 from benchside.streams.tables import Table, table_with_headings
 from benchside.streams.text import Text, typed_path
@@ -121,7 +122,7 @@ def _from_table(path: Path, label_column: str | None, patient_column: str | None
     label_at = table.column(label_column or _first_of(table, LABEL_HEADINGS) or "label", _heading)
     patient_column = patient_column or _first_of(table, PATIENT_HEADINGS)
     patient_at = table.column(patient_column, _heading) if patient_column else None
-    rows = list(table.rows())
+    rows = [(line, [*map(from_text, cells)]) for line, cells in table.rows()]
     if patient_at is not None and not any(cells[patient_at] for _, cells in rows):
         patient_at = None
 

@@ -31,6 +31,7 @@ def decode_tiff(data: bytes) -> list[Picture]:
         size_bytes = stack.nbytes if stack else sum(page.nbytes for page in pages)
         if size_bytes > picture.MAX_BYTES:
             raise Unsupported(picture.too_large(size_bytes))
+        _check_pages(sum(map(_layers, pages)) * (stack.size // pages[0].size if stack else 1))
         if stack:
             planes = [(pages[0], plane) for plane in stack.asarray().reshape(-1, *pages[0].shape)]
         else:
@@ -52,10 +53,7 @@ def decode_tiff(data: bytes) -> list[Picture]:
 
 def _pages(tiff: TiffFile, data: bytes) -> list[TiffPage]:
     """All but thumbnails and the lower levels of a pyramid, once they are known to be whole."""
-    if len(tiff.pages) > picture.MAX_PAGES:
-        raise Unsupported(
-            f"it has {len(tiff.pages):,} pages, and the limit is {picture.MAX_PAGES:,}"
-        )
+    _check_pages(len(tiff.pages))
     pages = [page.aspage() for page in tiff.pages]
     link = tiff.pages.next_page_offset or 0
     if not pages or any(data[link : link + tiff.tiff.offsetsize]):
@@ -65,10 +63,22 @@ def _pages(tiff: TiffFile, data: bytes) -> list[TiffPage]:
         if not page.imagewidth * page.imagelength or not page.dataoffsets:
             raise ValueError("a page has no pixels")
         picture.check_size(page.imagewidth, page.imagelength)
+        if page.is_tiled:  # A tile is decoded whole, however small the picture.
+            picture.check_size(page.tilewidth, page.tilelength * page.tiledepth)
         parts = zip(page.dataoffsets, page.databytecounts, strict=True)
         if not all(0 < start < start + count <= len(data) for start, count in parts):
             raise ValueError("some of its pixels are missing")
     return pages
+
+
+def _check_pages(count: int) -> None:
+    if count > picture.MAX_PAGES:
+        raise Unsupported(f"it has {count:,} pages, and the limit is {picture.MAX_PAGES:,}")
+
+
+def _layers(page: TiffPage) -> int:
+    """How many pictures the page gives."""
+    return page.imagedepth * (page.samplesperpixel if page.photometric in GREY else 1)
 
 
 def _link_is_blank(tiff: TiffFile, data: bytes) -> bool:

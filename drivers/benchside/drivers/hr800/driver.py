@@ -75,8 +75,12 @@ class HR800(FolderDriver[HR800Settings]):
             return
         export = None
         if arrival := watcher.find(name):
-            with suppress(OSError, BenchsideError):
-                export = self._export(arrival.path, name)
+            try:
+                with suppress(BenchsideError):
+                    export = self._export(arrival.path, name)
+            except OSError as error:  # A lock, or a share that is failing. It is tried again.
+                arrival.cannot_read(error, out)
+                return
         if arrival and export and export.sha256 == sha256:
             _store(export, arrival, out)
         else:

@@ -4,93 +4,90 @@ LabSpec writes six digits, so nearly every number fits a 64-bit word. NumPy can 
 characters of a number at once, which gives the values of `np.loadtxt` in a fraction of its time.
 """
 
-from contextlib import suppress
-
 import numpy as np
 
 from benchside.streams import Array
 
 WORD_BYTES = 8
-BATCH_VALUES = 2**15  # So that the work stays in the processor's cache.
 ZEROS = int.from_bytes(b"0" * WORD_BYTES)
-POINT = ord(".") ^ ord("0")
-DIVISORS = np.append(np.repeat(10.0 ** np.arange(7, -1, -1), 8), 1)  # By bits before the point.
+DIVISORS = np.append(np.repeat(10.0 ** np.arange(7, -1, -1), 8), 1)  # By bits before the mark.
+LARGEST = float(np.finfo(np.float32).max)
 
 
 def parse_rows(lines: list[bytes], leading: int, channels: int) -> tuple[Array, Array]:
     """The `leading` columns as float64 and the rest as float32. Raises `ValueError`."""
-    if sum(map(len, lines)) < len(lines) * (leading + channels):
-        raise ValueError("There are too few numbers.")
-    first, rest = np.empty((len(lines), leading)), np.empty((len(lines), channels), np.float32)
-    step = 1 + BATCH_VALUES // (leading + channels)
-    for start in range(0, len(lines), step):
-        batch = slice(start, start + step)
-        with np.errstate(over="ignore"):
-            first[batch], rest[batch] = _parse(lines[batch], leading, channels)
-    if np.isinf(first).any() or np.isinf(rest).any():
-        raise ValueError("A number is out of range.")
-    return first, rest
-
-
-def _parse(lines: list[bytes], leading: int, channels: int) -> tuple[Array, Array]:
-    if channels > 1:
-        with suppress(ValueError):
-            parts = [line.rstrip().split(None, leading) for line in lines]
-            rest = _short_numbers([part.pop() for part in parts], channels)
-            return np.array(parts, float).reshape(len(lines), leading), rest
     table = _load(lines).reshape(len(lines), leading + channels)
-    return table[:, :leading], table[:, leading:]
+    return table[:, :leading].copy(), table[:, leading:].astype(np.float32)
+
+
+def parse_tidy_rows(text: bytes, leading: int, channels: int, mark: bytes) -> tuple[Array, Array]:
+    """The same for whole lines as LabSpec writes them. Raises `ValueError` for any others."""
+    text = b"0" * WORD_BYTES + b"\n" + text
+    before, ends = _places(text, leading + channels)
+    values, is_other = _short_numbers(text, before[:, leading:], ends[:, leading:], mark)
+    if len(others := np.flatnonzero(is_other)):
+        if len(others) > values.size / 10:
+            raise ValueError("Too many numbers are long.")
+        places = np.divmod(others, channels)
+        values[places] = _any_numbers(
+            text, before[:, leading:][places], ends[:, leading:][places], mark
+        )
+    first = _any_numbers(text, before[:, :leading].ravel(), ends[:, :leading].ravel(), mark)
+    return first.reshape(-1, leading), values
 
 
 def _load(lines: list[bytes]) -> Array:
-    return np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
+    table = np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
+    if (np.abs(table) > LARGEST).any():
+        raise ValueError("A number is out of range.")
+    return table
 
 
-def _short_numbers(lines: list[bytes], count: int) -> Array:
-    """Raises `ValueError` unless each line has `count` numbers, most short, one tab apart."""
-    text = b"\t".join([b"0" * WORD_BYTES, *lines, b""])
+def _places(text: bytes, count: int) -> tuple[Array, Array]:
+    """Where the tab or line feed before each number is, and where the number ends."""
     characters = np.frombuffer(text, np.uint8)
     breaks = np.flatnonzero(characters <= ord(" "))
-    before, ends = breaks[:-1], breaks[1:]
-    widths = ends - before  # With the tab.
-    line_widths = [len(line) + 1 for line in lines]
-    if len(ends) != len(lines) * count or np.diff(breaks[::count]).tolist() != line_widths:
+    end = b"\r\n" if text.endswith(b"\r\n") else b"\n"
+    before, ends = (part.reshape(-1, count - 1 + len(end)) for part in (breaks[:-1], breaks[1:]))
+    line_ends = characters[ends[:, -1:] + np.arange(1 - len(end), 1)]
+    tabs = np.count_nonzero(characters == ord("\t"))
+    if line_ends.tobytes() != end * len(ends) or tabs != len(ends) * (count - 1):
         raise ValueError("A line has another count of numbers.")
+    return before[:, :count], ends[:, :count]
 
+
+def _any_numbers(text: bytes, before: Array, ends: Array, mark: bytes) -> Array:
+    numbers = b"".join(map(text.__getitem__, map(slice, before.tolist(), ends.tolist())))
+    numbers = numbers.translate(bytes.maketrans(b"\n." + mark, b"\t?."))
+    return _load([b"0" + numbers])[0, 1:].reshape(before.shape)
+
+
+def _short_numbers(text: bytes, before: Array, ends: Array, mark: bytes) -> tuple[Array, Array]:
+    """The values, and where there was something else than digits, a sign and a mark in one word."""
     # Each word holds the characters up to the end of a number, the last in its top byte.
     words = np.ndarray(len(text) - 7, "<u8", text, strides=1).take(ends - WORD_BYTES)
     words ^= ZEROS
-    spare_bits = 8 * (WORD_BYTES + 1 - widths)
-    if signed := b"-" in text:
-        negative = characters[1:].take(before) == ord("-")
-        spare_bits += 8 * negative
-    odd = (spare_bits < 0) | (words >= 10 << 56)
+    spare_bits = (before - ends + (WORD_BYTES + 1)) << 3
+    is_other = (spare_bits < 0) | (words >= 10 << 56)
     words >>= spare_bits.view(np.uint64)
     words <<= spare_bits.view(np.uint64)
-    divisors = _take_out_points(words) if b"." in text else None
-    odd |= (words.view(np.uint8) > 9).view(np.uint64) != 0
+    if (words.view(np.uint8) <= 9).all():
+        return _as_integers(words).astype(np.float32), is_other
 
-    values = _as_integers(words).astype(float)
-    if divisors is not None:
-        values /= divisors
-    if signed:
-        np.negative(values, out=values, where=negative)
-    if len(places := np.flatnonzero(odd)):
-        if len(places) > len(values) / 10 or widths.min() == 1:
-            raise ValueError("Too many numbers are long.")
-        others = [text[start:end] for start, end in zip(before[places], ends[places], strict=True)]
-        values[places] = _load([b"".join(others)])[0]
-    return values.reshape(-1, count)
+    signs = _find(words, b"-") & (np.uint64(1) << spare_bits.view(np.uint64))
+    marks = _find(words, mark)
+    marks &= -marks  # A second one stays, and makes the number one of the others.
+    words &= ~((signs | marks) * 0xFF)
+    words += (words & (np.maximum(marks, 1) - 1)) * 0xFF  # The digits before it close the gap.
+    is_other |= (words.view(np.uint8) > 9).view(np.uint64) != 0
+    values = (_as_integers(words) / DIVISORS.take(np.bitwise_count(marks - 1))).astype(np.float32)
+    return np.negative(values, out=values, where=signs != 0), is_other
 
 
-def _take_out_points(words: Array) -> Array:
-    """Moves the digits before each point up into its place, and gives what to divide by."""
-    points = (words.view(np.uint8) == POINT).view("<u8")
-    points &= -points  # A second point stays, and makes the number an odd one.
-    words -= points * POINT
-    words += (words & (np.maximum(points, 1) - 1)) * 255
-    divisors: Array = DIVISORS.take(np.bitwise_count(points - 1))
-    return divisors
+def _find(words: Array, character: bytes) -> Array:
+    """Words with a 1 in each byte that holds `character`."""
+    found: Array = (words.view(np.uint8) == ord(character) ^ ord("0")).view("<u8")
+    return found
 
 
 def _as_integers(words: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -16,18 +17,18 @@ from benchside.drivers.hr800.header import (
     may_be_picture,
     parse_header,
 )
-from benchside.drivers.hr800.numbers import parse_rows
+from benchside.drivers.hr800.numbers import LARGEST, parse_rows, parse_tidy_rows
 from benchside.streams import Array, BenchsideError, Block, Layout
+from benchside.streams.numerals import NUMBER
 from benchside.streams.text import MAX_LINE_CHARACTERS
 
 MAX_CHANNELS = 500_000
 MAX_LINE_BYTES = MAX_LINE_CHARACTERS
 MAX_HEADER_LINES = 10_000
 MAX_HEADER_BYTES = 4_000_000
-LARGEST = float(np.finfo(np.float32).max)
+PIECE_BYTES = 2**17  # So that the work on it stays in the processor's cache.
 BLANK = bytes(range(ord(" ") + 1))
 HEADER_LINE = re.compile(rb'"?#(?![^=\t]*\t[-0-9])')  # Not a spreadsheet's #N/A before numbers.
-GROUPED = re.compile(r"-?\d+([,'\s]\d{3})+\.\d+")  # Thousands, as a spreadsheet may show them.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
 PICTURE = (
     "this is an exported picture (a video or band image), not spectra. "
@@ -60,18 +61,32 @@ class Parser:
         self._line_count = 0
         self._rest = b""  # The start of a line whose end has not come.
         self._decimal_mark = b""
+        self._channels = 0
         self._rows = 0
 
     def feed(self, data: bytes) -> list[Block]:
         if (zero := data.find(b"\0")) >= 0:
             self._refuse_zeros(self._rest + data[:zero], data[zero:])
-        data = self._rest + data
+        blocks, start = [], 0
+        while start < len(data):
+            stop = data.find(b"\n", start + PIECE_BYTES) + 1 or len(data)
+            blocks += self._feed_piece(self._rest + data[start:stop])
+            start = stop
+        return [Block.concatenate(blocks)] if blocks else []
+
+    def _feed_piece(self, data: bytes) -> list[Block]:
         # A CR at the very end may be the first half of a CRLF.
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        self._add_lines(data[:end])
-        self._rest = data[end:]
-        if len(self._rest) > MAX_LINE_BYTES:
-            self._fail(self._line_count + 1, f"longer than {MAX_LINE_BYTES:,} bytes. {WAY_OUT}")
+        data, self._rest = data[:end], data[end:]
+        self._check_length(self._line_count + 1, self._rest)
+        if self.layout and self.coordinates and data:
+            self._note_decimal_mark(data)
+            with suppress(ValueError):
+                mark = self._decimal_mark or b"."
+                block = self._block(*parse_tidy_rows(data, self.coordinates, self._channels, mark))
+                self._line_count += block.rows
+                return [block]
+        self._add_lines(data)
         return self._parse(finished=False)
 
     def finish(self) -> list[Block]:
@@ -90,6 +105,7 @@ class Parser:
             data = data.removeprefix(codecs.BOM_UTF8)
         for text in data.splitlines():
             self._line_count += 1
+            self._check_length(self._line_count, text)
             if self.coordinates is None and HEADER_LINE.match(text):
                 self._add_header(text.replace(b'"', b"") if text.startswith(b'"') else text)
                 continue
@@ -109,12 +125,15 @@ class Parser:
 
     def _with_points(self, text: bytes) -> bytes:
         """Commas become points, unless the file has both: then 1,234 could mean two things."""
-        if not self._decimal_mark and (mark := re.search(rb"[.,]", text)):
-            self._decimal_mark = mark[0]
+        self._note_decimal_mark(text)
         if self._decimal_mark == b"," and b"." in text:
             cause = f"numbers with both commas and points. {WAY_OUT}"
             self._fail(self._line_count, cause, OtherLayout)
         return text.replace(b",", b".") if self._decimal_mark == b"," else text
+
+    def _note_decimal_mark(self, text: bytes) -> None:
+        if not self._decimal_mark:
+            self._decimal_mark = b"." if b"." in text else b"," * (b"," in text)
 
     def _parse(self, *, finished: bool) -> list[Block]:
         if not self._lines:
@@ -125,11 +144,13 @@ class Parser:
             self.layout = self._parse_axis(self.coordinates, finished=finished)
         if self.layout is None or not self._lines:
             return []
-        intensity, *names = self.layout.fields
         lines, self._lines = self._lines, []
-        places, spectra = self._numbers(lines, len(names), self.layout.fields[intensity].shape[0])
-        self._rows += len(lines)
-        return [Block({intensity: spectra, **dict(zip(names, places.T, strict=True))})]
+        return [self._block(*self._numbers(lines, self.coordinates, self._channels))]
+
+    def _block(self, places: Array, spectra: Array) -> Block:
+        assert self.layout is not None
+        self._rows += len(spectra)
+        return Block(dict(zip(self.layout.fields, [spectra, *places.T], strict=True)))
 
     def _parse_single(self, *, finished: bool) -> list[Block]:
         """One spectrum runs down the file, so it is parsed at the end."""
@@ -162,7 +183,12 @@ class Parser:
             if rows and is_picture(header, axis, self._numbers(rows, 1, len(axis))[0][:, 0]):
                 self._fail(first.number, PICTURE)
         del self._lines[0]
+        self._channels = channels
         return describe(header, axis, coordinates)
+
+    def _check_length(self, number: int, text: bytes) -> None:
+        if len(text) > MAX_LINE_BYTES:
+            self._fail(number, f"longer than {MAX_LINE_BYTES:,} bytes. {WAY_OUT}")
 
     def _check_channels(self, channels: int, line: Line) -> None:
         if channels > MAX_CHANNELS:
@@ -179,16 +205,17 @@ class Parser:
             if len(lines) == 1:
                 self._refuse_line(lines[0], leading, channels)
         half = len(lines) // 2
-        self._numbers(lines[:half], leading, channels)
-        self._numbers(lines[half:], leading, channels)
-        raise AssertionError("One of the halves holds the bad line.")
+        halves = [self._numbers(part, leading, channels) for part in (lines[:half], lines[half:])]
+        first, rest = map(np.concatenate, zip(*halves, strict=True))
+        return first, rest
 
     def _refuse_line(self, line: Line, leading: int, channels: int) -> NoReturn:
         error = OtherLayout if line.number == self._body_line else BenchsideError
         error = Unfinished if line.number == self._line_count else error
         words = re.findall(rb"[^\0- ]+", line.text)
         for word in (header_text(word[:30]) for word in words if not _is_number(word)):
-            error = OtherLayout if GROUPED.fullmatch(word) else error
+            if NUMBER.fullmatch(word) and "e" not in word.lower():  # As a spreadsheet shows it.
+                error = OtherLayout
             self._fail(line.number, f"{word!r} is not a number. {WAY_OUT}", error)
         hint = "Was the export cut short?" if len(words) < leading + channels else WAY_OUT
         if self.coordinates:

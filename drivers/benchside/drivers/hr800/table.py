@@ -60,7 +60,7 @@ def read_spectra(path: Path, allow_pictures: bool) -> tuple[Segment, str]:
     spectra = _as_exported(spectra, table, allow_pictures)
     if gaps := np.count_nonzero(~np.isfinite(spectra["intensity"]).all(axis=1)):
         return spectra, f"{gaps} of its {spectra.rows} spectra have missing values"
-    if "name" in spectra.block and NOT_DECODED in "".join(spectra["name"]):
+    if any(NOT_DECODED in str(name) for name in spectra.block.get("name", ())):
         return spectra, 'accents in its names are lost. Save it as "CSV UTF-8"'
     return (
         spectra,
@@ -104,7 +104,7 @@ def _check_end(table: Table) -> bool:
     first = last = line = ""
     last_at = 0
     for at, line in enumerate(table.text.lines(table.header_line), table.header_line + 1):
-        if line.strip() and line[0] not in "#\x1a":
+        if line.strip(' \t\n,;"\x1a') and line[0] != "#":
             first, last, last_at = first or line, line, at
     if not first:
         raise Unfinished(f"{table.text.name} ends before any spectrum. Was it cut short?")

@@ -27,7 +27,9 @@ class SkalarSettings(Settings):
     protocol: Literal["text", "dataq"] = Field(
         "text", description="A line of text for each sample, or a DATAQ DI-1100, -1110 or -2108."
     )
-    baud: int = Field(115_200, gt=0)
+    baud: int = Field(
+        115_200, gt=0, description="Text: the speed that the board sets, in bits a second."
+    )
     rate_hz: float | None = Field(
         None,
         ge=LOWEST_RATE_HZ,
