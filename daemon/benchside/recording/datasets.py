@@ -1,6 +1,6 @@
 """Filling datasets with shuffle and gzip, the filters that every HDF5 reader has.
 
-Chunks are compressed here, by ISA-L and on several cores, because HDF5 uses zlib on one.
+Chunks are compressed here, on several cores, because HDF5 uses the slower zlib on one.
 """
 
 import os
@@ -9,19 +9,29 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import h5py
 import numpy as np
+from imagecodecs import deflate_encode
 from isal import isal_zlib
 
 from benchside.recording.attributes import storable
+from benchside.recording.checksums import CRC32, values_crc
 from benchside.streams import TEXT, Array, Column
 
 CHUNK_BYTES = 2**20
 SMALLEST_COMPRESSED_BYTES = 4096
+HURRIED_BYTES = 2**28
+"""A larger dataset is compressed a few percent less, and several times as fast."""
+
 THREADS = min(4, os.cpu_count() or 1)
 
 
-def _compress(chunk: Array) -> bytes:
-    shuffled = chunk.reshape(-1).view(np.uint8).reshape(-1, chunk.itemsize).T
-    return isal_zlib.compress(np.ascontiguousarray(shuffled).data, 2)
+def _compress(chunk: Array, hurry: bool) -> bytes:
+    planes = np.ascontiguousarray(chunk.reshape(-1).view(np.uint8).reshape(-1, chunk.itemsize).T)
+    if not hurry:
+        return bytes(deflate_encode(planes.reshape(-1).data, 4))
+    # High and low bytes have little in common, so each plane gets codes of its own.
+    stream = isal_zlib.compressobj(2)
+    parts = [stream.compress(p.data) + stream.flush(isal_zlib.Z_FULL_FLUSH) for p in planes]
+    return b"".join([*parts, stream.flush()])
 
 
 def _chunk_shape(column: Column, rows: int) -> tuple[int, ...]:
@@ -37,14 +47,15 @@ def _chunk_shape(column: Column, rows: int) -> tuple[int, ...]:
 
 
 class DatasetWriter:
-    """Creates a dataset of `rows` rows, which `append` must then be given in order."""
+    """Creates a dataset of `rows` rows, which `append` must be given in order before `finish`."""
 
     def __init__(
         self, group: h5py.Group, name: str, column: Column, rows: int, pool: ThreadPoolExecutor
     ) -> None:
         self._pool = pool
         self._text = column.dtype == TEXT
-        self._rows = 0
+        self._hurry = rows * column.row_bytes > HURRIED_BYTES
+        self._rows = self._crc = 0
         self._held: list[Array] = []
         self._compressing: deque[tuple[tuple[int, ...], Future[bytes]]] = deque()
         self._chunks: tuple[int, ...] = ()
@@ -56,11 +67,21 @@ class DatasetWriter:
         self.dataset = group.create_dataset(name, (rows, *column.shape), dtype, **filters)
 
     def append(self, values: Array) -> None:
-        if not self._chunks:
-            stored = [storable(text) for text in values] if self._text else values
-            self.dataset[self._rows : self._rows + len(values)] = stored
+        if self._text:
+            values = np.array([storable(text) for text in values], object)
+        self._crc = values_crc(values, self._crc)
+        if self._chunks:
+            self._hold(values)
+        else:
+            self.dataset[self._rows : self._rows + len(values)] = values
             self._rows += len(values)
-            return
+
+    def finish(self) -> h5py.Dataset:
+        self._store(leave=0)
+        self.dataset.attrs[CRC32] = np.uint32(self._crc)
+        return self.dataset
+
+    def _hold(self, values: Array) -> None:
         self._held.append(values)
         step, held = self._chunks[0], sum(map(len, self._held))
         is_last = self._rows + held == len(self.dataset)
@@ -70,8 +91,6 @@ class DatasetWriter:
             for start in range(0, whole, step):
                 self._submit(values[start : start + step])
             self._held = [values[whole:]] if whole < held else []
-        if is_last:
-            self._store(leave=0)
 
     def _submit(self, rows: Array) -> None:
         band = self._chunks[1] if rows.ndim > 1 else 1
@@ -81,7 +100,7 @@ class DatasetWriter:
                 padding = zip(self._chunks, chunk.shape, strict=True)
                 chunk = np.pad(chunk, [(0, full - size) for full, size in padding])
             offset = (self._rows, top, *[0] * rows.ndim)[: rows.ndim]
-            self._compressing.append((offset, self._pool.submit(_compress, chunk)))
+            self._compressing.append((offset, self._pool.submit(_compress, chunk, self._hurry)))
             self._store(leave=2 * THREADS)
         self._rows += len(rows)
 

@@ -1,108 +1,22 @@
 """Reading a run's file: `run[stream][segment][field]`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import h5py
-import numpy as np
 
 from benchside.journal.plan import EVENTS, Plan
-from benchside.recording.attributes import FORMAT_VERSION, read_attributes, segment_name
-from benchside.streams import (
-    TEXT,
-    Array,
-    BenchsideError,
-    Block,
-    Column,
-    Constant,
-    Event,
-    Layout,
-    Status,
-)
+from benchside.recording.attributes import FORMAT_VERSION, segment_name
+from benchside.recording.lazy import read
+from benchside.recording.stored import StoredSegment, StoredStream
+from benchside.streams import BenchsideError, Event
 from benchside.streams.errors import suggest
-from benchside.streams.outlet import BLOCK_BYTES
 
 
-def _is_text(dataset: h5py.Dataset) -> bool:
-    return h5py.check_string_dtype(dataset.dtype) is not None
-
-
-def _read(dataset: h5py.Dataset, rows: Any = ()) -> Array:
-    if _is_text(dataset):
-        return np.asarray(dataset.asstr()[rows], object)
-    return np.asarray(dataset[rows])
-
-
-class StoredSegment(Mapping[str, Array]):
-    """Indexing reads a whole field or constant. `read` and `blocks` read less at a time."""
-
-    def __init__(self, group: h5py.Group) -> None:
-        self._group = group
-        self.rows = int(group.attrs["rows"])
-        self.status = Status(group.attrs["status"])
-        self.reason: str = group.attrs["reason"]
-
-    def __getitem__(self, name: str) -> Array:
-        return self.read(name, ())
-
-    def __iter__(self) -> Iterator[str]:
-        return (name for name, dataset in self._group.items() if "role" in dataset.attrs)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __contains__(self, name: object) -> bool:
-        return name in list(self)
-
-    def __repr__(self) -> str:
-        return f"<Segment of {self.rows} rows, {self.status}: {', '.join(self) or self.reason}>"
-
-    @cached_property
-    def attributes(self) -> dict[str, Any]:
-        return read_attributes(self._group)
-
-    @cached_property
-    def layout(self) -> Layout:
-        fields, constants = {}, {}
-        for name in self:
-            dataset = self._group[name]
-            attrs = dataset.attrs
-            about = attrs.get("units", ""), tuple(attrs.get("axis_names", ()))
-            if attrs["role"] == "field":
-                dtype = TEXT if _is_text(dataset) else dataset.dtype.name
-                fields[name] = Column(
-                    dtype, dataset.shape[1:], *about, attrs.get("description", "")
-                )
-            else:
-                constants[name] = Constant(_read(dataset), *about, attrs.get("description", ""))
-        attrs = self._group.attrs
-        signal, continuous = attrs.get("signal", ""), bool(attrs["continuous"])
-        return Layout(fields, constants, self.attributes, signal, continuous)
-
-    def read(self, name: str, rows: Any) -> Array:
-        """Part of a field, such as `read("intensity", slice(100))`."""
-        if name not in self._group:
-            why = self.reason if not len(self) else suggest(name, self)
-            raise KeyError(f'The segment is {self.status} and has no "{name}". {why}')
-        return _read(self._group[name], rows)
-
-    def blocks(
-        self, start: int = 0, stop: int | None = None, names: Sequence[str] | None = None
-    ) -> Iterator[Block]:
-        """Rows `start` to `stop` of the fields `names`, a few megabytes at a time."""
-        fields = {n: c for n, c in self.layout.fields.items() if names is None or n in names}
-        step = max(1, BLOCK_BYTES // max(1, sum(column.row_bytes for column in fields.values())))
-        stop = self.rows if stop is None else min(stop, self.rows)
-        for first in range(start, stop, step):
-            rows = slice(first, min(first + step, stop))
-            yield Block({name: self.read(name, rows) for name in fields})
-
-
-class StoredRun(Mapping[str, list[StoredSegment]]):
+class StoredRun(Mapping[str, StoredStream]):
     """Maps each stream's name to its segments."""
 
     def __init__(self, path: Path, file: h5py.File) -> None:
@@ -119,7 +33,7 @@ class StoredRun(Mapping[str, list[StoredSegment]]):
             for key, value in self._entry.attrs.items()
             if key not in ("NX_class", "default")
         }
-        self._streams: dict[str, list[StoredSegment]] = {}
+        self._streams: dict[str, StoredStream] = {}
 
     def __enter__(self) -> "StoredRun":
         return self
@@ -127,13 +41,13 @@ class StoredRun(Mapping[str, list[StoredSegment]]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __getitem__(self, stream: str) -> list[StoredSegment]:
+    def __getitem__(self, stream: str) -> StoredStream:
         if stream not in self._streams:
             if stream not in list(self):
                 raise KeyError(
                     f'{self.path.name} has no stream "{stream}". {suggest(stream, self)}'
                 )
-            self._streams[stream] = [StoredSegment(g) for g in self._entry[stream].values()]
+            self._streams[stream] = StoredStream(map(StoredSegment, self._entry[stream].values()))
         return self._streams[stream]
 
     def __iter__(self) -> Iterator[str]:
@@ -166,8 +80,14 @@ class StoredRun(Mapping[str, list[StoredSegment]]):
     def events(self) -> list[tuple[str, Event]]:
         """In order of time, each with its stream, or "" for the daemon's own."""
         names = ("stream", "time", "level", "kind", "message")
-        columns = [_read(self._entry[EVENTS][name]).tolist() for name in names]
+        columns = [read(self._entry[EVENTS][name]).tolist() for name in names]
         return [(stream, Event(*rest)) for stream, *rest in zip(*columns, strict=True)]
+
+    @cached_property
+    def first_time_ns(self) -> int:
+        """The time of the earliest row, or 0. Rows from files can be older than the run."""
+        segments = (segment for name in self.sources for segment in self[name] if segment.rows)
+        return min((int(s.read("time", 0)) for s in segments if "time" in s), default=0)
 
     def segment(self, stream: str, index: int) -> StoredSegment:
         """`self[stream][index]`, without looking at the stream's other segments."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from benchside.journal.index import SegmentIndex
 from benchside.recording.attributes import storable, write_attributes
+from benchside.recording.checksums import CRC32, values_crc
+from benchside.recording.columns import is_image
 from benchside.recording.datasets import DatasetWriter
 from benchside.streams import TEXT, Array, Close, Column, Constant, Layout, Status
 
@@ -39,6 +41,8 @@ def write_segment(
         for name, writer in writers.items():
             writer.append(block[name])
         advance(block.rows * layout.row_bytes)
+    for writer in writers.values():
+        writer.finish()
     _attach_scales(group, layout, pool)
     if layout.signal:
         _name_plot(group, layout)
@@ -51,13 +55,14 @@ def write_array(
     if is_text and values.ndim != 1:
         values = np.vectorize(storable, otypes=[object])(values)
     if not values.ndim or not values.size or (is_text and values.ndim > 1):
-        return group.create_dataset(
-            name, data=values, dtype=h5py.string_dtype() if is_text else None
-        )
+        dtype = h5py.string_dtype() if is_text else None
+        dataset = group.create_dataset(name, data=values, dtype=dtype)
+        dataset.attrs[CRC32] = np.uint32(values_crc(values))
+        return dataset
     column = Column(TEXT if is_text else values.dtype.name, values.shape[1:])
     writer = DatasetWriter(group, name, column, len(values), pool)
     writer.append(values)
-    return writer.dataset
+    return writer.finish()
 
 
 def _describe(dataset: h5py.Dataset, role: str, part: Column | Constant) -> None:
@@ -98,5 +103,7 @@ def _name_plot(group: h5py.Group, layout: Layout) -> None:
     column = layout.fields[layout.signal]
     over_time = layout.continuous and "time" in layout.fields and layout.signal != "time"
     axes = ["time" if over_time else "", *(column.axes or [""] * len(column.shape))]
+    if is_image(column):
+        group[layout.signal].attrs["interpretation"] = "rgb-image" if column.shape[2:] else "image"
     group.attrs.update(signal=layout.signal, axes=[axis or "." for axis in axes])
     group.attrs.update({f"{axis}_indices": index for index, axis in enumerate(axes) if axis})

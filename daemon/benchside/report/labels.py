@@ -1,6 +1,5 @@
 """Exporting labelled images from runs, as `benchside train` reads them."""
 
-import csv
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -8,20 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import tifffile
 
 from benchside.recording import open_run
+from benchside.recording.export.tiff import write_image
+from benchside.recording.names import plain_name
+from benchside.recording.spreadsheets import write_csv
 from benchside.report.document import counted
-from benchside.report.names import plain_name
 from benchside.report.runs import Run
 from benchside.streams import BenchsideError, Block
-from benchside.streams.files import refuse_existing, whole_file
+from benchside.streams.files import refuse_existing
 from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT
 from benchside.views.shots import Shot, Shots
 
 TABLE = "labels.csv"
 HEADINGS = ("file", "label", "patient", "labelled_by", "model_label", "original", "run")
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True)
@@ -57,13 +56,13 @@ def export_labels(
         has_samples = any(_sample(run) for run, _ in chosen)
         rows = []
         for name, (run, shot) in zip(names, chosen, strict=True):
-            _write_image(folder / name, shot)
+            write_image(folder / name, shot.pixels(), shot.values)
             # Training wants a patient for every image or for none.
             patient = _sample(run) or f"run {run.name}" * has_samples
             who = "operator" if shot.decision else "model"
             rows.append([name, shot.label, patient, who, shot.predicted, shot.file, run.name])
             progress(len(rows) / len(chosen))
-        _write_table(folder / TABLE, rows)
+        write_csv(folder / TABLE, [HEADINGS, *([" ".join(c.split()) for c in r] for r in rows)])
         notes = list(_notes(chosen, len(taken) - len(chosen)))
     return Export(Counter((row[1], row[3]) for row in rows), notes)
 
@@ -92,40 +91,6 @@ def _sample(run: Run) -> str:
 
 def _named(paths: Sequence[Path]) -> str:
     return f"these {len(paths)} runs" if paths[1:] else str(paths[0])
-
-
-def _write_image(path: Path, shot: Shot) -> None:
-    """TIFF holds every type of pixel, and OME's words keep the scale and the sensor's depth."""
-    pixels, description = shot.pixels(), []
-    if (size_um := float(shot.values.get("pixel_size_um", np.nan))) > 0:
-        description.append(f'PhysicalSizeX="{size_um!r}" PhysicalSizeY="{size_um!r}"')
-    if pixels.dtype.kind == "u" and "full_scale" in shot.values:
-        description.append(f'SignificantBits="{int(shot.values["full_scale"]).bit_length()}"')
-    tifffile.imwrite(
-        path,
-        pixels,
-        photometric="rgb" if pixels.ndim == 3 else "minisblack",
-        compression="zlib",
-        description=" ".join(description),
-        metadata=None,
-        resolution=(1e4 / size_um,) * 2 if size_um > 0 else None,
-        resolutionunit="centimeter" if size_um > 0 else None,
-    )
-
-
-def _write_table(path: Path, rows: Sequence[Sequence[str]]) -> None:
-    # Excel needs the byte-order mark to read UTF-8.
-    with (
-        whole_file(path) as partial,
-        partial.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        csv.writer(file).writerows([HEADINGS, *(map(_as_text, row) for row in rows)])
-
-
-def _as_text(cell: str) -> str:
-    """After a space a spreadsheet sees no formula. `train` drops a space, but not an apostrophe."""
-    cell = " ".join(cell.split())
-    return f" {cell}" if cell.startswith(FORMULA_STARTS) else cell
 
 
 def _notes(chosen: Sequence[tuple[Run, Shot]], doubtful: int) -> Iterator[str]:

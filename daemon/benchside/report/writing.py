@@ -9,11 +9,11 @@ from pathlib import Path
 import matplotlib.style
 
 from benchside.recording import open_run
+from benchside.recording.names import plain_name
 from benchside.report import comparison, contents
 from benchside.report.contents import Options
 from benchside.report.document import Montage, Section
 from benchside.report.figures import STYLE, Drawable, draw
-from benchside.report.names import plain_name
 from benchside.report.page import GENERATOR, page
 from benchside.report.plots import fitted
 from benchside.report.runs import Run

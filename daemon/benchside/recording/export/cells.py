@@ -1,0 +1,33 @@
+"""Arrays as CSV text, from which each number reads back as the value that was stored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+
+from benchside.recording.spreadsheets import csv_cell
+from benchside.streams import Array
+
+# A spreadsheet takes "-inf" for a formula, and an apostrophe would keep others from reading it.
+INFINITIES = {np.inf: "inf", -np.inf: " -inf"}
+
+
+def lines(fields: Sequence[Array]) -> str:
+    """A line for each row of `fields`, with a cell for each value."""
+    return "\r\n".join([*map(",".join, zip(*map(_cells, fields), strict=True)), ""])
+
+
+def _cells(values: Array) -> list[str]:
+    """Those of each row, joined."""
+    flat = values.reshape(len(values), -1)
+    if values.dtype == object:
+        return [",".join(map(csv_cell, row)) for row in flat.tolist()]
+    if values.dtype.kind == "M":
+        return list(np.datetime_as_string(values, timezone="UTC").tolist())
+    # orjson writes the shortest text that gives the number back, many times as fast as NumPy.
+    text = orjson.dumps(np.ascontiguousarray(flat), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    rows = text[2:-2].replace("null", "").split("],[")
+    for row in np.flatnonzero(np.isinf(flat).any(axis=1)):
+        cells = map(INFINITIES.get, flat[row].tolist(), rows[row].split(","))
+        rows[row] = ",".join(cells)
+    return rows

@@ -1,0 +1,65 @@
+"""What a run lacks, by its own account: segments cut short, lost samples and refused files."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from benchside.recording.reader import StoredRun
+from benchside.recording.stored import StoredSegment
+from benchside.streams import Status
+
+MISSING_STATUSES = (Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.FAILED)
+MISSING_EVENTS = ("refused", "damaged", "disk")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A `note` tells of an end that someone intended, such as a pause."""
+
+    kind: Literal["damaged", "missing", "note"]
+    where: str
+    message: str
+
+
+def shortfalls(run: StoredRun, alive: Callable[[], None] = lambda: None) -> Iterator[Finding]:
+    """`alive` is called before each step, none of which should take long."""
+    for stream in run:
+        stage = run.plan.stages.get(stream)
+        inherited = {(s.status, s.reason) for s in run.get(stage.input, ())} if stage else set()
+        for number, segment in enumerate(run[stream], 1):
+            alive()
+            file = f" ({segment.attributes['file']})" if "file" in segment.attributes else ""
+            where = f"{stream}, segment {number}{file}"
+            if (segment.status, segment.reason) not in inherited:
+                yield from _ending(segment, where)
+            if not stage and (lost := _lost_rows(segment, alive)):
+                message = f"{lost:,} of {segment.rows:,} rows were lost, and hold NaN."
+                yield Finding("missing", where, message)
+    for stream, event in run.events:
+        if event.level == "error" and event.kind in MISSING_EVENTS:
+            yield Finding("missing", stream or "the daemon", f"{event.kind}: {event.message}")
+
+
+def _ending(segment: StoredSegment, where: str) -> Iterator[Finding]:
+    is_stopped = segment.status == Status.STOPPED
+    # Samples must stop some time, but a map that was stopped lacks its last points.
+    if segment.status == Status.COMPLETE or (is_stopped and segment.layout.continuous):
+        return
+    is_missing = is_stopped or segment.status in MISSING_STATUSES
+    if not is_missing and not segment.reason:
+        return
+    after = f" after {segment.rows:,} rows" if segment.rows else ""
+    message = f"{segment.status}{after}: {segment.reason}"
+    yield Finding("missing" if is_missing else "note", where, message)
+
+
+def _lost_rows(segment: StoredSegment, alive: Callable[[], None]) -> int:
+    layout, lost = segment.layout, 0
+    signal = layout.fields.get(layout.signal)
+    if layout.continuous and signal and signal.array_dtype.kind == "f":
+        for block in segment.blocks(names=[layout.signal]):
+            alive()
+            lost += int(np.isnan(block[layout.signal]).reshape(block.rows, -1).all(axis=1).sum())
+    return lost
