@@ -3,14 +3,12 @@
 import atexit
 import struct
 from collections.abc import Callable, Mapping
-from time import perf_counter_ns
 from typing import Any
 
 import numpy as np
 
-from benchside.client.connection import Connection, NoDaemon
+from benchside.client.connection import Connection, Daemon, NoDaemon
 from benchside.client.writer import Writer
-from benchside.journal.folders import Folders
 from benchside.streams import TEXT, Block, Column, Layout, Status
 from benchside.streams.block import as_array
 from benchside.streams.outlet import BLOCK_BYTES
@@ -21,10 +19,10 @@ _pack_time = struct.Struct("=q").pack
 class Publisher:
     """One segment of one stream, for one thread. Leaving its `with` block flushes and closes it."""
 
-    def __init__(self, folders: Folders, stream: str, layout: Layout) -> None:
-        self._folders = folders
+    def __init__(self, daemon: Daemon, stream: str, layout: Layout) -> None:
+        self._daemon = daemon
         self._layout = layout = layout.replace("time")
-        self._writer = Writer(folders, stream)
+        self._writer = Writer(daemon, stream)
         try:
             self._writer.open(layout)
         except BaseException:
@@ -32,7 +30,6 @@ class Publisher:
             raise
         self._packers = [(name, _packer(column)) for name, column in layout.fields.items()]
         self._row_bytes = layout.row_bytes + 8
-        self._anchor_ns = self._writer.clock.anchor_ns
         atexit.register(self.close)
 
     def __enter__(self) -> "Publisher":
@@ -85,13 +82,14 @@ class Publisher:
             self._writer.layout = None
             self._writer.disconnect()
         try:
-            with Connection(self._folders, patience_s=0) as connection:
+            with Connection(self._daemon, patience_s=0) as connection:
                 connection.request("release", **self._writer.identity)
         except NoDaemon:
             pass  # The lease has gone with the hub.
 
     def _now_ns(self) -> int:
-        writer, now_ns = self._writer, perf_counter_ns() + self._anchor_ns
+        writer = self._writer
+        now_ns = writer.clock.now_ns()
         if now_ns > writer.last_time_ns:
             writer.last_time_ns = now_ns
         return writer.last_time_ns

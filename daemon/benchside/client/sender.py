@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from benchside.client.connection import Connection, NoDaemon
 from benchside.hub.protocol import HEARTBEAT_S, Refused
 from benchside.journal import records
-from benchside.streams import BenchsideError, Layout, Message, Open
+from benchside.streams import BenchsideError, Event, Layout, Message, Open, Outlet
 from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 HOLD_S = 0.2
+CLOCKS_AGREE_S = 0.01
 UNREACHABLE = "the hub cannot be reached"
 
 
@@ -42,13 +43,7 @@ class Sender:
     So a quiet stream has low latency and a busy one has large blocks, with no setting.
     """
 
-    def __init__(
-        self,
-        connection: Connection,
-        identity: dict[str, Any],
-        layout: Layout | None,
-        stop: threading.Event,
-    ) -> None:
+    def __init__(self, connection: Connection, identity: dict[str, Any], outlet: Outlet) -> None:
         self.queue: deque[Rows | Framed] = deque()
         self.wake = threading.Event()
         self.asleep = False
@@ -59,11 +54,12 @@ class Sender:
         self.error: Exception | None = None
         self._connection = connection
         self._identity = identity
-        self._stop = stop
+        self._outlet = outlet
+        self._hub_clock = connection.clock
         self._progress = threading.Condition()
         self._answered = time.perf_counter()
-        self._gathering = layout  # The layout of the rows at the head of the queue.
-        self._acknowledged = layout  # That of the segment which the hub last opened.
+        self._gathering = outlet.layout  # The layout of the rows at the head of the queue.
+        self._acknowledged = outlet.layout  # That of the segment which the hub last opened.
         self._sequence = 0
         self._sent: deque[_Sent] = deque()
         self._closing = False
@@ -75,7 +71,7 @@ class Sender:
         started = time.perf_counter()
         with self._progress:
             while self.done_items < items and not self.error:
-                if self._stop.is_set() and self.held not in ("", UNREACHABLE):
+                if self._outlet.stop.is_set() and self.held not in ("", UNREACHABLE):
                     waits = self._identity.get("waits")
                     fate = "wait for the next start" if waits else "were not recorded"
                     raise BenchsideError(f"Its last rows {fate}, because {self.held}.")
@@ -133,9 +129,27 @@ class Sender:
             self._acknowledged = sent.opens or self._acknowledged
             self.done_items += sent.items
             self.done_bytes += sent.size
+        if self._connection.clock != self._hub_clock:
+            self._follow_clock()
         if self.held:
             time.sleep(HOLD_S)
         return bool(answer.get("reopen"))
+
+    def _follow_clock(self) -> None:
+        """A script outlasts the daemon, and the next one sets its clock by the system's anew."""
+        self._hub_clock = clock = self._connection.clock
+        ahead_s = (self._outlet.clock.anchor_ns - clock.anchor_ns) / 1e9
+        if ahead_s <= 0:
+            self._outlet.clock = clock
+        elif ahead_s > CLOCKS_AGREE_S:
+            message = (
+                f"Its times cannot go back with the system's clock, and are {ahead_s:,.3f} s ahead "
+                "of the other streams' until the script publishes anew."
+            )
+            self._sequence += 1
+            event = Event(clock.now_ns(), "warning", "clock", message)
+            data = records.encode(event, writer=self._identity["writer"], sequence=self._sequence)
+            self._sent.append(_Sent(self._sequence, data, 0, 0, None))
 
     def _gather(self) -> None:
         room = BLOCK_BYTES - sum(len(sent.encoded) for sent in self._sent)

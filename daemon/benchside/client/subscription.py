@@ -5,9 +5,8 @@ import math
 import time
 from collections import deque
 
-from benchside.client.connection import PATIENCE_S, Connection
+from benchside.client.connection import PATIENCE_S, Connection, Daemon
 from benchside.journal import records
-from benchside.journal.folders import Folders
 from benchside.streams import BenchsideError, Block, Layout, Open
 
 POLL_S = 5.0
@@ -24,13 +23,13 @@ class Subscription:
     `TimeoutError`.
     """
 
-    def __init__(self, folders: Folders, stream: str, start: str, timeout_s: float | None) -> None:
+    def __init__(self, daemon: Daemon, stream: str, start: str, timeout_s: float | None) -> None:
         self.stream = stream
         self.layout = Layout()
         self._timeout_s = math.inf if timeout_s is None else timeout_s
         self._reading = Layout()
         self._ready: deque[tuple[Layout, Block]] = deque()
-        self._connection = Connection(folders, PATIENCE_S)
+        self._connection = Connection(daemon, PATIENCE_S)
         try:
             self._position, opening = self._connection.request(
                 "position", stream=stream, start=start

@@ -6,13 +6,11 @@ import threading
 import time
 from typing import Any
 
-from benchside.client.connection import PATIENCE_S, RETRY_S, Connection
+from benchside.client.connection import PATIENCE_S, RETRY_S, Connection, Daemon
 from benchside.client.sender import Framed, Rows, Sender
 from benchside.hub.protocol import TAKEOVER_S, Refused, Reply
 from benchside.journal import records
-from benchside.journal.folders import Folders
 from benchside.streams import BenchsideError, Block, Close, Message, Open, Outlet, Status
-from benchside.streams.clock import Clock
 from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 WAITING_BUFFER_BYTES = 4 * BLOCK_BYTES
@@ -30,7 +28,7 @@ class Writer(Outlet):
 
     def __init__(
         self,
-        folders: Folders,
+        daemon: Daemon,
         stream: str,
         *,
         supervised: bool = False,
@@ -45,7 +43,7 @@ class Writer(Outlet):
         self._queued_items = self._queued_bytes = self._dropped_rows = 0
         self._dropped_because = ""
 
-        connection = Connection(folders, self._patience_s)
+        connection = Connection(daemon, self._patience_s)
         identity: dict[str, Any] = {"stream": stream, "writer": secrets.randbits(63) + 1}
         try:
             if ours:
@@ -55,7 +53,7 @@ class Writer(Outlet):
         except BaseException:
             connection.close()
             raise
-        super().__init__(source=run is None, clock=Clock(connection.address.anchor_ns), stop=stop)
+        super().__init__(source=run is None, clock=connection.clock, stop=stop)
         self.identity = identity
         self.ledger = lease.header["ledger"]
         self.closed_segments: int = lease.header["closed_segments"]
@@ -64,8 +62,9 @@ class Writer(Outlet):
         for record in records.split(lease.data):
             if isinstance(opened := records.decode(record), Open):
                 self.layout = opened.layout
+        self._resumed = self.layout is not None
         connection.patience_s = RETRY_S  # So that the sender can notice being closed.
-        self._sender = Sender(connection, identity, self.layout, self.stop)
+        self._sender = Sender(connection, identity, self)
 
     def flush(self) -> None:
         """Waits until the hub has acknowledged all that was written."""
@@ -103,6 +102,7 @@ class Writer(Outlet):
             records.encode(message, remember)  # So that the caller sees any error, not the thread.
             if isinstance(message, Close):
                 self._mark_gap()
+                self._forget_earlier_clock()
             self.enqueue(Framed(message, dict(remember or {})), 0)
             return
         assert self.layout is not None
@@ -121,6 +121,11 @@ class Writer(Outlet):
             columns = (v.tolist() if v.dtype == object else v.tobytes() for v in message.values())
             self.enqueue((message.rows, *columns), size)
 
+    def _forget_earlier_clock(self) -> None:
+        """A segment from before a restart may be ahead of a system clock that has been set back."""
+        if self._resumed:
+            self._resumed, self.last_time_ns = False, min(self.last_time_ns, self.clock.now_ns())
+
     def _mark_gap(self) -> None:
         if self._dropped_rows and self.layout is not None:
             cause = self._dropped_because or "the hub could not keep up"
@@ -133,12 +138,16 @@ class Writer(Outlet):
 
 
 def _lease(connection: Connection, identity: dict[str, Any]) -> Reply:
-    """Waits long enough to tell a writer that is alive from one that has just crashed."""
+    """Waits long enough to tell a writer that is alive from one that has just crashed.
+
+    The daemon's own writers also wait for a disk that is gone.
+    """
     deadline = time.perf_counter() + TAKEOVER_S + 0.5
     while True:
         try:
             return connection.request("lease", **identity)
         except Refused as refusal:
-            if refusal.code != "taken" or time.perf_counter() > deadline:
+            taken = refusal.code == "taken" and time.perf_counter() < deadline
+            if not taken and (refusal.code != "disk" or connection.patience_s < math.inf):
                 raise
             time.sleep(0.1)

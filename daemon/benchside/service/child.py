@@ -3,19 +3,32 @@
 import contextlib
 import dataclasses
 import os
+import sys
 import time
-from collections import Counter
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
-from benchside.service.process import Brief, Pulse, work
+import psutil
+
+from benchside.service.blame import Blame
+from benchside.service.process import FAULT_EXIT, REFUSED_EXIT, Brief, Pulse, work
 from benchside.service.spawning import SPAWN, stop_signals_held
 
 SILENT_S = 30
 BUSY_S = 900
-STEADY_S = 10
-FATAL_DEATHS = 3
+MEMORY_SHARE = 0.5  # Of the computer's, for a process that runs stages.
 
+# How long a process may stay suspended, as by SIGSTOP. Rows wait in memory for these, or are lost.
+SUSPENDED_S = {"hub": 1, "source": 1, "mirror": 1}
+OTHERS_SUSPENDED_S = 10
+
+STEADY_S = 10
+MOST_DELAY_S = 0.5
+MOST_DELAY_AFTER_GIVING_UP_S = 10
+
+# What Task Manager and psutil leave as the exit code, or else `kill -9`.
+_KILLED_FROM_OUTSIDE = (1, 15) if sys.platform == "win32" else (-9,)
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -28,28 +41,31 @@ class Child:
         self.restarts = 0
         self.exit_code: int | None = None
         self.wanted = True
+        self.due = 0.0  # When to start it next.
+        self._computes = brief.role in ("stages", "recovery")
+        self._most_bytes = MEMORY_SHARE * psutil.virtual_memory().total
         self._pulse = SPAWN.RawValue(Pulse)
         self._pipe: Connection | None = None
-        self._deaths: Counter[bytes] = Counter()
-        self._started = self._due = self._delay_s = 0.0
+        self._blame = Blame()
+        self._started = self._delay_s = self._suspended_s = 0.0
         self._killed_because = ""
 
-    def tend(self, elapsed_s: float) -> str:
-        """Does whatever is due. Returns how the process died, if it just did so unasked."""
+    def tend(self, elapsed_s: float) -> tuple[str, str] | None:
+        """Does whatever is due. Returns the kind and message of an event, if there was one."""
         if self.process is None:
-            if self.wanted and time.perf_counter() >= self._due:
+            if self.wanted and time.perf_counter() >= self.due:
                 self._start()
         elif not self.process.is_alive():
-            return self._bury(self.process)
-        else:
-            self._pulse.silent_s += elapsed_s
-            self._pulse.busy_s += elapsed_s
-            if self._pulse.silent_s > SILENT_S or (
-                self._pulse.task and self._pulse.busy_s > BUSY_S
-            ):
-                self._killed_because = "stopped responding"
+            if how := self._bury(self.process):
+                return "restart", f"The process {self.name} {how}, and is restarted."
+        elif not self._killed_because:
+            with contextlib.suppress(psutil.Error):
+                if self._resume_if_suspended(running := psutil.Process(self.pid), elapsed_s):
+                    return "suspended", f"The process {self.name} was suspended, and is resumed."
+                self._killed_because = self._fault(running, elapsed_s)
+            if self._killed_because:
                 self.process.kill()
-        return ""
+        return None
 
     def ask_to_stop(self) -> None:
         self.wanted = False
@@ -65,12 +81,10 @@ class Child:
 
     def _start(self) -> None:
         # Stages leave a core to acquisition. The others do no linear algebra.
-        computes = self.brief.role in ("stages", "recovery")
-        threads = max(1, min(4, (os.cpu_count() or 1) - 1)) if computes else 1
+        threads = max(1, min(4, (os.cpu_count() or 1) - 1)) if self._computes else 1
         os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)))
-        fatal = frozenset(task for task, deaths in self._deaths.items() if deaths >= FATAL_DEATHS)
-        brief = dataclasses.replace(self.brief, fatal_tasks=fatal)
-        self._pulse.silent_s, self._pulse.task = 0, b""
+        brief = dataclasses.replace(self.brief, verdicts=self._blame.verdicts)
+        self._pulse.clear()
         theirs, self._pipe = SPAWN.Pipe(duplex=False)
         self.process = SPAWN.Process(target=work, args=(brief, self._pulse, theirs), name=self.name)
         with stop_signals_held():
@@ -78,24 +92,63 @@ class Child:
         theirs.close()
         self.pid = self.process.pid
         self._started, self._killed_because = time.perf_counter(), ""
+        if self._computes and sys.platform == "linux":
+            with contextlib.suppress(OSError):  # Out of memory, Linux is to kill this, not the hub.
+                Path(f"/proc/{self.pid}/oom_score_adj").write_text("1000")
+
+    def _resume_if_suspended(self, running: psutil.Process, elapsed_s: float) -> bool:
+        """Killing it would lose the rows that it holds."""
+        # Asking is slow on Windows, so only a process that has missed a heartbeat is asked about.
+        suspended = self._pulse.silent_s > 0.5 and running.status() == psutil.STATUS_STOPPED
+        self._suspended_s = self._suspended_s + elapsed_s if suspended else 0
+        if self._suspended_s <= SUSPENDED_S.get(self.brief.role, OTHERS_SUSPENDED_S):
+            return False
+        running.resume()
+        self._pulse.silent_s = 0
+        return True
+
+    def _fault(self, running: psutil.Process, elapsed_s: float) -> str:
+        """Why the process must be killed, if it must."""
+        self._pulse.silent_s += elapsed_s
+        if self._pulse.silent_s > SILENT_S:
+            return "stopped responding"
+        for call in self._pulse.under_way():
+            call.busy_s += elapsed_s
+            if call.busy_s > BUSY_S:
+                self._blame.note_hang(call)
+                call.task = b""
+                return "had a stage that hung"
+        if self._computes:
+            memory = running.memory_info()
+            # Windows pages a leak out, where only `private` still counts it.
+            if getattr(memory, "private", memory.rss) > self._most_bytes:
+                return f"took over {self._most_bytes / 1e6:,.0f} MB of memory"
+        return ""
 
     def _bury(self, process: BaseProcess) -> str:
+        """Returns how the process died, unless it was meant to end."""
         process.join()
         self.exit_code = code = process.exitcode or 0
         process.close()
         if self._pipe:
             self._pipe.close()
         self.process = self._pipe = self.pid = None
-        if not self.wanted or code == 0:
+        if not self.wanted or self._pulse.finished:
             self.wanted = False
             return ""
-        if self._pulse.task:
-            self._deaths[self._pulse.task] += 1
-        now = time.perf_counter()
-        # A process that was killed is worth retrying sooner than one that gave up.
-        longer_s = min(2 * self._delay_s + 0.1, 1 if code < 0 else 30)
-        self._delay_s = 0 if now - self._started > STEADY_S else longer_s
-        self._due = now + self._delay_s
+        how = self._killed_because or _describe_exit(code)
+        from_outside = code in _KILLED_FROM_OUTSIDE and not self._killed_because
+        self._blame.note_death(self._pulse.under_way(), how, from_outside=from_outside)
+        now, gave_up = time.perf_counter(), code in (REFUSED_EXIT, FAULT_EXIT)
+        most_s = MOST_DELAY_AFTER_GIVING_UP_S if gave_up else MOST_DELAY_S
+        steady = now - self._started > STEADY_S
+        self._delay_s = 0 if steady else min(2 * self._delay_s + 0.05, most_s)
+        self.due = now + self._delay_s
         self.restarts += 1
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        return self._killed_because or how
+        return how
+
+
+def _describe_exit(code: int) -> str:
+    if code < 0:
+        return f"was killed by signal {-code}"
+    return f"exited with code {code:#x}" if code > 255 else f"exited with code {code}"

@@ -12,15 +12,27 @@ from multiprocessing.connection import Connection
 
 from benchside.journal.folders import Folders
 from benchside.journal.plan import Plan
-from benchside.service.logs import log_to_stderr
+from benchside.service.logs import start_logging
 from benchside.service.spawning import ignore_stop_signals
 from benchside.streams import BenchsideError
 from benchside.streams.clock import Clock
 
 log = logging.getLogger(__name__)
 
-BEAT_S = 1.0
+BEAT_S = 0.25
 REFUSED_EXIT = 3
+FAULT_EXIT = 4
+MOST_CALLS = 8
+
+
+class Call(ctypes.Structure):
+    """A call into a stage. `task` names its run, stage and segment, and is empty between calls."""
+
+    _fields_ = (
+        ("task", ctypes.c_char * 128),
+        ("rows", ctypes.c_int64),  # Of the segment, before those of this call.
+        ("busy_s", ctypes.c_double),
+    )
 
 
 class Pulse(ctypes.Structure):
@@ -28,9 +40,23 @@ class Pulse(ctypes.Structure):
 
     _fields_ = (
         ("silent_s", ctypes.c_double),
-        ("busy_s", ctypes.c_double),
-        ("task", ctypes.c_char * 128),  # The stage and segment at work, to blame for a death.
+        ("finished", ctypes.c_bool),  # An exit code of 0 would not do: any library can cause one.
+        ("calls", Call * MOST_CALLS),
     )
+
+    def under_way(self) -> list[Call]:
+        return [call for call in self.calls if call.task]
+
+    def clear(self) -> None:
+        ctypes.memset(ctypes.addressof(self), 0, ctypes.sizeof(self))
+
+
+@dataclass
+class Verdicts:
+    """By task. Suspects were at work together at a death, and from then on work alone."""
+
+    fatal: dict[bytes, str] = field(default_factory=dict)
+    suspects: set[bytes] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -43,7 +69,7 @@ class Brief:
     clock: Clock
     session: int
     listener: socket.socket | None = None
-    fatal_tasks: frozenset[bytes] = field(default_factory=frozenset)
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
     @property
     def folders(self) -> Folders:
@@ -53,18 +79,19 @@ class Brief:
 def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
     ignore_stop_signals()
     sys.setswitchinterval(0.001)
-    log_to_stderr()
+    start_logging()
     stop = threading.Event()
     threading.Thread(target=_beat, args=(pulse, parent, stop), daemon=True).start()
     code = 0
     try:
         importlib.import_module(f"benchside.service.workers.{brief.role}").run(brief, pulse, stop)
+        pulse.finished = True
     except (BenchsideError, OSError) as error:
         log.error("%s: %s", brief.stream or brief.role, error)
         code = REFUSED_EXIT
     except BaseException:
         log.exception("%s has a fault", brief.stream or brief.role)
-        code = 1
+        code = FAULT_EXIT
     os._exit(code)  # Without waiting for threads, which hold nothing that needs saving.
 
 

@@ -5,7 +5,6 @@ import logging
 import multiprocessing.connection
 import os
 import secrets
-import shutil
 import socket
 import threading
 import time
@@ -18,16 +17,21 @@ import filelock
 from benchside.client.connection import Connection
 from benchside.dashboard import access
 from benchside.journal.folders import Folders
-from benchside.journal.plan import SCRIPT, Plan
+from benchside.journal.mounts import refuse_bare_mount_point
+from benchside.journal.plan import Plan
+from benchside.service import notify
 from benchside.service.child import Child
 from benchside.service.process import REFUSED_EXIT, Brief
+from benchside.service.timekeeping import Timekeeper
 from benchside.streams import BenchsideError
 from benchside.streams.clock import Clock
+from benchside.streams.files import make_private, patiently
 
 log = logging.getLogger(__name__)
 
 SOURCES_STOP_S = 8
 SEAL_S = 20
+MOST_HANDLES = 60  # Windows can wait for no more. The other processes are still polled.
 
 
 def serve(
@@ -48,6 +52,7 @@ def serve(
 @contextlib.contextmanager
 def _claimed(folders: Folders, group: str) -> Iterator[None]:
     """Makes the daemon's own folder, private, and keeps any second daemon out of it."""
+    refuse_bare_mount_point(folders)
     folders.runs.mkdir(parents=True, exist_ok=True)
     folders.state.mkdir(mode=0o700, exist_ok=True)
     lock = filelock.FileLock(folders.state / "daemon.lock")
@@ -56,15 +61,14 @@ def _claimed(folders: Folders, group: str) -> Iterator[None]:
     except filelock.Timeout:
         raise BenchsideError(f"Another daemon is recording to {folders.runs} already.") from None
     try:
-        if group:
-            try:
-                shutil.chown(folders.state, group=group)
-            except LookupError:
-                raise BenchsideError(f'[hub] group: there is no group "{group}".') from None
-        folders.state.chmod(0o2750 if group else 0o700)
+        try:
+            make_private(folders.state, group)
+        except LookupError:
+            raise BenchsideError(f'[hub] group: there is no group "{group}".') from None
         yield
     finally:
-        folders.address.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # The disk may have become read-only.
+            patiently(folders.address.unlink, missing_ok=True)
         lock.release()
 
 
@@ -79,19 +83,16 @@ class Supervisor:
         self.hub, self.recovery = child("hub"), child("recovery")
         self.recovery.wanted = False
         self.web = Child(Brief("web", "", plan, clock, session, listener))
-        self.sources = [child("source", n) for n, s in plan.sources.items() if s.type != SCRIPT]
+        self.sources = [child(role, name) for role, name in plan.source_processes()]
         stages = [child("stages", root) for root in dict.fromkeys(map(plan.root, plan.stages))]
-        self.children = [
-            self.hub,
-            *self.sources,
-            *stages,
-            child("recorder"),
-            self.web,
-            self.recovery,
-        ]
+        self.consumers = [*stages, child("recorder"), self.web, self.recovery]
+        # It outlasts the hub at the stop, so that other machines can read the last rows.
+        gateway = [child("gateway")] if plan.network else []
+        self.children = [self.hub, *self.sources, *self.consumers, *gateway]
         self.states: list[str] | None = None  # Of the unsealed runs, once the hub has answered.
         self._sealable = True
-        self._deaths: deque[str] = deque()
+        self._timekeeper = Timekeeper(clock)
+        self._events: deque[tuple[str, str]] = deque()  # Kind and message, for the hub to record.
         self._stop_hub = False
         self._news = threading.Event()
         self._done = threading.Event()
@@ -117,7 +118,7 @@ class Supervisor:
             )
             if self.states:
                 log.warning("What is not sealed yet is safe, and is finished at the next start.")
-            for child in self.children[1:]:
+            for child in self.consumers:
                 child.kill()
             self.hub.ask_to_stop()
             self._tend_until(lambda: self.hub.process is None, 5)
@@ -135,18 +136,26 @@ class Supervisor:
         while not finished() and last - started < most_s:
             # After the machine has slept, nobody is blamed for the silence.
             elapsed_s, last = min(1, time.perf_counter() - last), time.perf_counter()
-            self.recovery.wanted = self.hub.wanted and "recovering" in (self.states or ())
-            before = self._processes()
-            for child in self.children:
-                if death := child.tend(elapsed_s):
-                    starting = child is self.hub and self.states is None
-                    if starting and child.exit_code == REFUSED_EXIT:
-                        raise BenchsideError("The daemon could not start.")
-                    self._deaths.append(f"The process {child.name} {death}, and is restarted.")
-            if self._processes() != before:
-                self._news.set()
+            notify.alive()
+            self._tend(elapsed_s)
+            now = time.perf_counter()
+            delays_s = [c.due - now for c in self.children if c.wanted and not c.process]
             sentinels = [child.process.sentinel for child in self.children if child.process]
-            multiprocessing.connection.wait(sentinels, interval_s)
+            wait_s = min([interval_s, *delays_s])
+            with contextlib.suppress(InterruptedError):  # Ctrl-C, on Windows.
+                multiprocessing.connection.wait(sentinels[:MOST_HANDLES], wait_s)
+
+    def _tend(self, elapsed_s: float) -> None:
+        self._events.extend(self._timekeeper.news())
+        self.recovery.wanted = self.hub.wanted and "recovering" in (self.states or ())
+        before = self._processes()
+        for child in self.children:
+            if event := child.tend(elapsed_s):
+                if child is self.hub and self.states is None and child.exit_code == REFUSED_EXIT:
+                    raise BenchsideError("The daemon could not start.")
+                self._events.append(event)
+        if self._events or self._processes() != before:
+            self._news.set()
 
     def _processes(self) -> dict[str, Any]:
         processes: dict[str, Any] = {"supervisor": {"pid": os.getpid(), "restarts": 0}}
@@ -161,16 +170,15 @@ class Supervisor:
             while not self._done.is_set():
                 pause_s = 0.02
                 with contextlib.suppress(BenchsideError):
-                    while self._deaths:
-                        hub.request(
-                            "event", level="warning", kind="restart", message=self._deaths[0]
-                        )
-                        self._deaths.popleft()
+                    while self._events:
+                        kind, message = self._events[0]
+                        hub.request("event", level="warning", kind=kind, message=message)
+                        self._events.popleft()
                     reply = hub.request(
                         "supervise", processes=self._processes(), stop=self._stop_hub
                     )
                     if self.states is None:
-                        log.info("Recording to %s. Ctrl-C stops and seals.", self.folders.runs)
+                        log.info("Recording to %s.", self.folders.runs)
                     self.states, self._sealable = reply.header["states"], reply.header["sealable"]
                     pause_s = 0.02 if self._stop_hub else 1
                 self._news.wait(pause_s)

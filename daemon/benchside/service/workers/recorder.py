@@ -1,31 +1,39 @@
 """The recorder's process: it seals each run that is ready."""
 
+import contextlib
 import os
 import threading
 
 from benchside.client.connection import Connection
+from benchside.hub.protocol import Refused
+from benchside.journal.folders import Folders
 from benchside.journal.run import Journal
 from benchside.recording.sealing import seal
 from benchside.recording.writer import versions
+from benchside.service.gateway.shelf import shelve
 from benchside.service.process import Brief, Pulse
-from benchside.service.workers.watching import unsealed_runs
+from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams.errors import explain
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
-    folders, troubled = brief.folders, set[int]()
     versions()  # Looked up now, so that the first run does not wait for it.
-    with Connection(folders) as hub:
+    with Connection(brief.folders) as hub:
         for runs in unsealed_runs(hub):
             for number in (number for number, state, _ in runs if state == "ready"):
                 try:
-                    path = seal(Journal.load(folders.journal(number)), folders.runs)
-                    hub.request("sealed", run=number, file=str(path or ""))
+                    with reporting_damage(hub, number):
+                        hub.request("sealed", run=number, file=_seal(brief.folders, number))
                 except Exception as error:
-                    if number not in troubled:
-                        troubled.add(number)
-                        message = f"A run waits in its journal to be sealed. {_why(error)}"
-                        hub.request("event", level="error", kind="sealing", message=message)
+                    with contextlib.suppress(Refused):
+                        hub.request("not_sealed", run=number, reason=_why(error))
+
+
+def _seal(folders: Folders, number: int) -> str:
+    journal = Journal.load(folders.journal(number))
+    if path := seal(journal, folders.runs):
+        shelve(folders, journal.info, path)
+    return str(path or "")
 
 
 def _why(error: Exception) -> str:

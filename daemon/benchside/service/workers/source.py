@@ -6,18 +6,33 @@ import threading
 from benchside.client.writer import Writer
 from benchside.service import plugins
 from benchside.service.process import Brief, Pulse
-from benchside.streams import BenchsideError, Status
+from benchside.streams import BenchsideError, Close, Message, Open, Status
 from benchside.streams.errors import explain
+from benchside.streams.outlet import Memo
 
 log = logging.getLogger(__name__)
 
 MAX_DELAY_S = 30
+SEGMENT_OPEN = "segment open"
+
+
+class _LiveWriter(Writer):
+    """Marks the gap after a death at the end of a run, when no segment was open to say so."""
+
+    def _write(self, message: Message, remember: Memo) -> None:
+        if isinstance(message, Open) and self.ledger.get(SEGMENT_OPEN):
+            reason = "Rows are missing before this, because their driver's process died."
+            self.event("warning", "outage", reason)
+        if isinstance(message, Open | Close):
+            remember = {**(remember or {}), SEGMENT_OPEN: isinstance(message, Open)}
+        super()._write(message, remember)
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     source = brief.plan.sources[brief.stream]
     resumes = plugins.create_driver(source).resumes
-    out = Writer(brief.folders, brief.stream, supervised=True, live=not resumes, stop=stop)
+    writer = Writer if resumes else _LiveWriter
+    out = writer(brief.folders, brief.stream, supervised=True, live=not resumes, stop=stop)
     if out.layout is not None and not resumes:
         out.close(Status.ABANDONED, "Its driver's process died.")
     elif stop.is_set():

@@ -14,9 +14,10 @@ from benchside.journal import records
 from benchside.journal.index import StreamIndex
 from benchside.journal.run import stream_path
 from benchside.processing.runner import Host, run_stage
-from benchside.service.hosting import Turns, stage_specs
-from benchside.service.process import Brief, Pulse
-from benchside.service.workers.watching import unsealed_runs
+from benchside.service.hosting import stage_specs
+from benchside.service.process import FAULT_EXIT, Brief, Pulse
+from benchside.service.turns import Turns
+from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams import BenchsideError, Segment
 from benchside.streams.errors import explain
 
@@ -26,7 +27,7 @@ RUNS_AT_ONCE = 3
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
-    stages = _Stages(brief, Turns(pulse, brief.fatal_tasks))
+    stages = _Stages(brief, Turns(pulse, brief.verdicts))
     stages.prepare()
     pool, last = ThreadPoolExecutor(RUNS_AT_ONCE), 0
     with Connection(brief.folders) as hub:
@@ -64,11 +65,15 @@ class _Stages:
             # An empty run is deleted without waiting for its stages.
             if not (isinstance(error, Refused) and error.code == "gone"):
                 log.exception("%s has a fault", name)
-                os._exit(1)
+                os._exit(FAULT_EXIT)
 
     def _run_one(self, run: int, name: str) -> None:
         out = Writer(self.folders, name, run=run)
-        with Connection(self.folders) as hub, contextlib.ExitStack() as cleanup:
+        with (
+            Connection(self.folders) as hub,
+            reporting_damage(hub, run),
+            contextlib.ExitStack() as cleanup,
+        ):
             cleanup.callback(out.disconnect)
 
             def await_size(stream: str, size: int, wait_s: float) -> int:

@@ -18,7 +18,9 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     brief.folders.scratch.mkdir(exist_ok=True)
     assert brief.listener is not None
     dashboard = Dashboard(brief.plan, functools.partial(_in_process, brief.folders))
-    asyncio.run(dashboard.serve(brief.listener))
+    # Windows' own loop would tie the listener to this process, and the next could not use it.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(dashboard.serve(brief.listener))
 
 
 def _in_process(folders: Folders, run: Path | None, out: Path) -> None:

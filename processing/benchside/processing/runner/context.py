@@ -47,6 +47,11 @@ class RunContext:
                     if not (remaining := remaining - block.rows):
                         return
 
+    def ahead(self) -> Iterator[Block]:
+        stream = self.upstream[0]
+        for _, segment in self._corresponding(stream):
+            yield from (block for block in follow(self._feed(stream), segment) if block.rows)
+
     def between(self, stream: str, start_ns: int, stop_ns: int) -> Segment:
         feed = self._feed(stream)
         before = Close(Status.CONTINUED, f'"{stream}" had not begun in this run.')

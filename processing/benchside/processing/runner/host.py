@@ -30,7 +30,10 @@ class Host:
     """Gives a stream by name, the same object each time."""
 
     working: Callable[[str, int, int], AbstractContextManager[object]] = lambda *_: nullcontext()
-    """Surrounds each call into a stage, given its name, segment and rows. It may refuse."""
+    """Surrounds each call into a stage, given its name, segment and rows done. It may refuse.
+
+    A draft of segment `index` counts as the segment `~index`.
+    """
 
     show_draft: Callable[[str, Segment], None] | None = None
     """Publishes a stream's draft. Without it none are computed."""

@@ -39,8 +39,12 @@ class Job:
                 log.exception("%s has a fault", self.context.name)
             self.failure = Close(Status.FAILED, explain(error))
 
-    def working(self) -> AbstractContextManager[object]:
-        return self.host.working(self.context.name, self.context.index, self.context.rows)
+    def working(self, new_rows: int = 0) -> AbstractContextManager[object]:
+        context = self.context
+        if context.drafting or context.out is None:
+            # Apart from the stored result, which `analyze` gives however a draft of it fares.
+            return self.host.working(context.name, ~context.index, 0)
+        return self.host.working(context.name, context.index, context.rows - new_rows)
 
     def create(self, first: Layout) -> Any:
         if "file" in first.attributes and not self.host.is_merged(self.context.name):
@@ -78,7 +82,7 @@ class TransformJob(Job):
         for block in follow(self.host.feed(self.spec.input), source, made):
             if block.rows:
                 self.context.rows += block.rows
-                with self.working():
+                with self.working(block.rows):
                     result = stage.process(block)
                 made = _push_new(out, result, made)
         with self.working():
@@ -110,7 +114,7 @@ class FitJob(Job):
         if self._stage and not self.failure:
             self.context.rows += block.rows
             block = numbered(block, self.context.covers[-1]) if self.merges else block
-            with self.guarded(), self.working():
+            with self.guarded(), self.working(block.rows):
                 self._stage.update(block)
 
     def result(self, *, draft: bool = False) -> Segment:

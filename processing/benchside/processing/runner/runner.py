@@ -9,6 +9,7 @@ from benchside.processing.runner.host import Host
 from benchside.processing.runner.jobs import FitJob, TransformJob, write_result
 from benchside.processing.stage import Fit
 from benchside.streams import Outlet
+from benchside.streams.memory import keep_freed_memory
 
 
 def run_stage(host: Host, name: str, out: Outlet, done: int = 0) -> None:
@@ -16,6 +17,7 @@ def run_stage(host: Host, name: str, out: Outlet, done: int = 0) -> None:
 
     There are no checkpoints: what is unfinished is computed again, and only new rows are written.
     """
+    keep_freed_memory(12)
     spec = host.stages[name]
     if not issubclass(spec.type, Fit):
         for index, source in _inputs(host, name, done):
