@@ -79,11 +79,11 @@ def test_damage_is_set_aside_and_marked_and_the_rest_is_kept(tmp_path):
     path.write_bytes(damaged)
     with pytest.raises(records.DamagedRecord):
         numbers(StreamIndex(path).segments[0])
-    assert repair(path, tmp_path / "aside" / "log") > 0
+    assert repair(path, tmp_path / "aside" / "log") == StreamIndex(path).events[-1]
     assert (tmp_path / "aside" / "log").read_bytes() == damaged
     assert [(numbers(s), s.close.status) for s in StreamIndex(path).segments] == [
         ([0, 1, 2, 3], Status.DAMAGED),
-        ([8, 9, 10, 11], Status.COMPLETE),
+        ([8, 9, 10, 11], Status.DAMAGED),
     ]
 
 

@@ -1,5 +1,7 @@
 """The hub's requests and housekeeping. There are no sockets here, so tests drive it directly."""
 
+import math
+import sys
 from typing import Any, NamedTuple
 
 from benchside.hub import operator, reading, status
@@ -14,6 +16,18 @@ from benchside.streams.clock import Clock
 from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT, MARKS, MARKS_LAYOUT
 
 Header = dict[str, Any]
+
+_NEED_NO_DISK = (
+    "clock",
+    "draft",
+    "event",
+    "latest",
+    "runs",
+    "show_draft",
+    "size",
+    "status",
+    "supervise",
+)
 
 
 class Draft(NamedTuple):
@@ -35,29 +49,44 @@ class Hub:
         self.intake = Intake(self.runs, self.disk)
         self.drafts: dict[str, Draft] = {}
         self.processes: Header = {}
+        self.reply_room = sys.maxsize  # The bytes of rows that the next reply may hold.
         self.started_ns = self._ticked_ns = clock.now_ns()
 
     def handle(self, header: Header, data: Buffer = b"") -> Reply | None:
         handler = getattr(self, f"on_{header.get('op')}", None)
         if handler is None:
             raise Refused(f"The hub knows no request {header.get('op')!r}.")
-        reply: Reply | None = handler(header, data)
-        return reply
+        try:
+            if not self.runs.is_gone or header["op"] in _NEED_NO_DISK:
+                reply: Reply | None = handler(header, data)
+                return reply
+        except OSError as error:
+            self.disk.fail(error)
+        if header["op"] == "read":
+            return None
+        if header["op"] == "write":
+            return Reply({"acknowledged": 0, "hold": self.disk.cause})
+        raise Refused(self.disk.alarm, "disk")
 
-    def tick(self) -> None:
-        """To be called about once a second."""
+    def tick(self, due_after_s: float = math.inf) -> None:
+        """To be called about once a second. A late call means a sleep, or a disk that stalled."""
         now_ns = self.clock.now_ns()
+        elapsed_s, self._ticked_ns = max(now_ns - self._ticked_ns, 1) / 1e9, now_ns
         for tally in self.runs.tallies.values():
-            tally.tick(max(now_ns - self._ticked_ns, 1) / 1e9)
-        self._ticked_ns = now_ns
+            tally.tick(elapsed_s)
+        self.leases.excuse(elapsed_s if self.runs.is_gone else max(0, elapsed_s - due_after_s))
         for run in self.runs.all.values():
             for stage, lag in run.lags.items():
                 lag.tick(run.logs.get(run.plan.stages[stage].input), now_ns)
-        self.runs.retire(at_once=bool(self.disk.alarm))  # First, since it makes room for the rest.
-        self.disk.measure()
-        self.runs.end_earlier()
-        self.leases.expire()
-        self.runs.enforce_limits()
+        try:
+            self.disk.check()
+            self.runs.end_earlier()
+            self.leases.expire()
+            self.runs.enforce_limits()
+            if self.runs.live:
+                self.runs.events.store(self.runs.live)
+        except OSError as error:
+            self.disk.fail(error)
 
     # Writers. A stage's request names its run; a source's goes to whichever is recording.
 
@@ -96,6 +125,8 @@ class Hub:
         return Reply({})
 
     def on_show_draft(self, header: Header, data: Buffer) -> Reply:
+        if header["stream"] not in self.runs.plan.stages:
+            raise Refused("Only a stage has drafts.")
         run, rows, reason = header["run"], header["rows"], header["reason"]
         self.drafts[header["stream"]] = Draft(run, self.clock.now_ns(), bytes(data), rows, reason)
         return Reply({})
@@ -119,7 +150,8 @@ class Hub:
 
     def on_read(self, header: Header, _: Buffer) -> Reply | None:
         most = header.get("bytes", reading.MAX_READ_BYTES)
-        return reading.read(self.runs, header["stream"], header["run"], header["offset"], most)
+        where = header["stream"], header["run"], header["offset"]
+        return reading.read(self.runs, *where, most, self.reply_room)
 
     def on_size(self, header: Header, _: Buffer) -> Reply | None:
         """For a `stage`, which then reads the journal's file itself."""
@@ -184,16 +216,40 @@ class Hub:
         self.runs.note_sealed(header["run"], header["file"])
         return Reply({})
 
+    def on_not_sealed(self, header: Header, _: Buffer) -> Reply:
+        run, reason = self.runs[header["run"]], str(header["reason"])
+        if reason != run.obstacle:
+            self.runs.event(
+                "error", "sealing", f"A run waits in its journal to be sealed. {reason}"
+            )
+        run.obstacle, run.was_tried = reason, True
+        return Reply({})
+
+    def on_damaged(self, header: Header, _: Buffer) -> Reply:
+        self.runs.recover(header["run"])
+        return Reply({})
+
     def on_event(self, header: Header, _: Buffer) -> Reply:
         self.runs.event(header["level"], header["kind"], header["message"])
         return Reply({})
 
     def on_supervise(self, header: Header, _: Buffer) -> Reply:
-        """Once the sources have stopped, only runs that await none of them are `sealable`."""
+        """A stop waits only while some run is `sealable`: no source or disk stands in its way."""
         self.processes = header["processes"]
-        if header["stop"]:
-            self.leases.stop_scripts()
-            self.runs.stop()
+        if header["stop"] and self.runs.live:
+            self._stop()
         unsealed = [run for run in self.runs.all.values() if not run.info.sealed]
-        sealable = self.runs.live is not None or not all(run.awaits_source for run in unsealed)
+        hopeful = (run for run in unsealed if not run.awaits_source and not run.was_tried)
+        sealable = self.runs.live is not None or (not self.disk.fault and any(hopeful))
         return Reply({"states": [run.state for run in unsealed], "sealable": sealable})
+
+    def _stop(self) -> None:
+        for run in self.runs.all.values():
+            run.was_tried = False
+        if not self.runs.is_gone:
+            try:
+                self.leases.stop_scripts()
+                self.runs.stop()
+            except OSError as error:
+                self.disk.fail(error)
+        self.runs.live = None

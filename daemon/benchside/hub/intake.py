@@ -14,6 +14,9 @@ from benchside.journal.records import Buffer, Kind, Record
 from benchside.streams import Close, Event, Open, Status
 
 _UNREMARKABLE = (Status.COMPLETE, Status.STOPPED)
+_LOST = (
+    "Acknowledged rows are missing here: the power or the disk failed, or a pause was cut short."
+)
 
 
 class _NotYet(Exception):
@@ -36,7 +39,9 @@ class Intake:
         sequences, asked = self.runs.ledger.sequences[stream], {}
         try:
             for record in records.split(data):
-                if not record.writer or record.sequence > sequences.get(writer, 0):
+                if not record.writer or (step := record.sequence - sequences.get(writer, 0)) > 0:
+                    if record.writer and step > 1:
+                        self._mark_loss(stream, record, waits)
                     self._take(stream, record, waits)
                     if record.writer:
                         self.runs.ledger.note(stream, record)
@@ -53,24 +58,40 @@ class Intake:
                 self._append(stream, log, record)
         return {"acknowledged": log.sequences.get(writer, 0)}
 
+    def _mark_loss(self, stream: str, record: Record, waits: bool) -> None:
+        """For a writer that has outlived records of its own, as one on another machine can."""
+        if (run := self.runs.receiving(stream)) is None:
+            return
+        segment = run.log(stream).open_segment
+        if not (segment and segment.rows) and not any(
+            r.info.recovered for r in self.runs.all.values()
+        ):
+            return  # They came during a pause, and the hub that passed them over has died.
+        if waits:  # Its replacement starts from what the journal does hold.
+            raise Refused(f'The journal has lost rows of "{stream}", which are taken again.')
+        run.log(stream).interrupt(Status.OUTAGE, _LOST)
+        event = Event(self.runs.clock.now_ns(), "error", "outage", _LOST)
+        numbered = records.encode(event, writer=record.writer, sequence=record.sequence - 1)
+        self._append(stream, run.log(stream), lost := records.peek(memoryview(numbered)))
+        self.runs.ledger.note(stream, lost)
+
     def _take(self, stream: str, record: Record, waits: bool) -> None:
         run = self.runs.receiving(stream)
         if run is None:
             raise _NotYet({"hold": "the daemon is stopping"})
         if self.disk.alarm and record.kind in (Kind.OPEN, Kind.BLOCK):
-            raise _NotYet({"hold": "the disk is full"})
+            raise _NotYet({"hold": self.disk.cause})
         if record.kind == Kind.END:
             raise Refused("Only the hub ends a source's stream.")
         log = run.log(stream)
         if log.open_segment is None:
             if not self._needs_storing(run, stream, record, waits):
-                if "remember" not in record.meta:
+                if record.kind != Kind.CLOSE and "remember" not in record.meta:
                     return
                 record = _memo_of(record)
         elif not record.writer:
             return
         self._append(stream, log, record)
-        self.runs.unsynced.add(log.path)
         if record.kind == Kind.CLOSE and run.info.ended_ns:
             with contextlib.suppress(OSError):  # The record is stored. The next tick tries again.
                 run.end_sources()
@@ -115,7 +136,7 @@ class Intake:
             tally.last_row_ns = self.runs.clock.now_ns()
         elif isinstance(message, Event):
             tally.count(message)
-            self.runs.announce(stream, message)
+            self.runs.events.announce(stream, message)
         elif isinstance(message, Close):
             self._closed(stream, message)
 
@@ -124,17 +145,19 @@ class Intake:
         tally = self.runs.tallies[stream]
         tally.last_close = close
         tally.failures += close.status == Status.FAILED
-        tally.lost_rows += close.attributes.get("dropped_rows", 0)
+        dropped = close.attributes.get("dropped_rows")
+        tally.lost_rows += dropped if isinstance(dropped, int) and 0 < dropped < 2**48 else 0
         stage = self.runs.plan.stages.get(stream)
         if stage and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
             upstream = self.runs.tallies[stage.input].last_close
             if upstream is None or upstream.reason != close.reason:
                 now_ns, failed = self.runs.clock.now_ns(), close.status == Status.FAILED
                 event = Event(now_ns, "error" if failed else "warning", close.status, close.reason)
-                self.runs.announce(stream, event)
+                self.runs.events.announce(stream, event)
 
 
 def _memo_of(record: Record) -> Record:
-    memo = {"remember": record.meta["remember"]}
+    """All that the ledger needs of a record: its sequence number and its memo."""
+    memo = {"remember": record.meta.get("remember", {})}
     framed = records.frame(Kind.MEMO, memo, writer=record.writer, sequence=record.sequence)
     return records.peek(memoryview(framed))

@@ -45,7 +45,7 @@ class Leases:
             if supervised:
                 if lease and lease.writer > writer:
                     raise Refused(f'The writer of "{stream}" has been replaced.', "taken")
-            elif lease and now_ns - lease.seen_ns < TAKEOVER_S * 1e9:
+            elif lease and lease.writer and now_ns - lease.seen_ns < TAKEOVER_S * 1e9:
                 raise Refused(f'"{stream}" has a writer already. Choose another name.', "taken")
             else:
                 self._abandon(stream)
@@ -62,6 +62,12 @@ class Leases:
             if silent_s > VANISHED_S["supervised" if self.is_supervised(stream) else "script"]:
                 self._abandon(stream)
 
+    def excuse(self, stalled_s: float) -> None:
+        """No writer is blamed for the time in which the hub was not listening."""
+        now_ns = self.runs.clock.now_ns()
+        for lease in self.held.values():
+            lease.seen_ns = min(now_ns, lease.seen_ns + round(stalled_s * 1e9))
+
     def stop_scripts(self) -> None:
         """Closes the segments of scripts, which unlike the daemon's sources are not asked to."""
         for stream in self.held:
@@ -69,9 +75,9 @@ class Leases:
                 self._interrupt(stream, Status.STOPPED, "The daemon was stopped.")
 
     def _abandon(self, stream: str) -> None:
-        self.held.pop(stream, None)
         if self._interrupt(stream, Status.ABANDONED, "Its writer vanished."):
             self.runs.event("warning", "abandoned", f'The writer of "{stream}" vanished.')
+        self.held.pop(stream, None)  # Last, so that after a failed write it expires again.
 
     def _interrupt(self, stream: str, status: Status, reason: str) -> bool:
         run = self.runs.receiving(stream)
@@ -92,5 +98,8 @@ class Leases:
         # Their files would be one and the same on Windows.
         if twin := next((name for name in others if name.lower() == stream.lower()), None):
             raise Refused(f'"{stream}" differs from the stream "{twin}" only in case.')
-        if len(others) >= MAX_STREAMS:
-            raise Refused(f"A run holds at most {MAX_STREAMS} streams.")
+        if len(others - RESERVED_STREAMS) >= MAX_STREAMS:
+            raise Refused(
+                f"A run holds at most {MAX_STREAMS} streams. "
+                "Publish several fields in one stream, or begin a new run."
+            )

@@ -7,23 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from benchside.journal import records
+from benchside.journal.damage import sound_spans
 from benchside.journal.index import StreamIndex
-from benchside.streams.files import sync_folder
+from benchside.streams.files import patiently, sync_folder
 
 
 class Ledger:
     """The sources' memos, such as the files taken, and each writer's last sequence number.
 
-    The journals are the truth while they exist. A run's share is appended here just before its
-    journal is deleted, so no crash can lose or double a file.
+    The journals are the truth until they are sealed. A run's share is then appended here, so no
+    crash can lose or double a file. It is written twice, so that a flipped bit costs nothing.
     """
 
     def __init__(self, path: Path, journals: Mapping[int, Mapping[str, StreamIndex]]) -> None:
         self.path = path
         self.memos: dict[str, dict[str, Any]] = defaultdict(dict)
         self.sequences: dict[str, dict[int, int]] = defaultdict(dict)
-        saved = [record.meta for record in records.split(path.read_bytes())]
-        shares = saved + [_share(run, streams) for run, streams in journals.items()]
+        shares = _saved_shares(path) if path.exists() else []
+        self.saved = {share["run"] for share in shares} & journals.keys()
+        shares += [_share(run, journals[run]) for run in journals.keys() - self.saved]
         self.last_run: int = max((share["run"] for share in shares), default=0)
         # Journals are not always deleted in order, but a later run must have the last word.
         for share in sorted(shares, key=lambda share: share["run"]):
@@ -36,16 +38,28 @@ class Ledger:
         self.memos[stream].update(record.meta.get("remember", ()))
 
     def save(self, run: int, streams: Mapping[str, StreamIndex]) -> None:
-        size = self.path.stat().st_size
+        if run in self.saved:
+            return
+        size = self.path.stat().st_size if self.path.exists() else 0
         try:
-            with self.path.open("ab") as file:
-                file.write(records.frame(records.Kind.MEMO, _share(run, streams)))
+            with patiently(self.path.open, "ab") as file:
+                file.write(2 * records.frame(records.Kind.MEMO, _share(run, streams)))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError:
             os.truncate(self.path, size)
             raise
         sync_folder(self.path.parent)
+        self.saved.add(run)
+        self.last_run = max(self.last_run, run)
+
+
+def _saved_shares(path: Path) -> list[dict[str, Any]]:
+    data = memoryview(path.read_bytes())
+    found = (
+        record for start, stop in sound_spans(path) for record in records.split(data[start:stop])
+    )
+    return [record.meta for record in found if record.kind == records.Kind.MEMO]
 
 
 def _share(run: int, streams: Mapping[str, StreamIndex]) -> dict[str, Any]:

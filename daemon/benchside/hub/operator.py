@@ -59,7 +59,6 @@ def add_row(runs: Runs, stream: str, layout: Layout, request: dict[str, Any]) ->
             log.write(Open(layout))
         log.append(record)
         runs.ledger.note(stream, record)
-        runs.unsynced.add(log.path)
         runs.tallies[stream].rows += 1
     return time_ns
 

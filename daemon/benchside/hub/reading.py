@@ -4,7 +4,9 @@ from typing import Any
 
 from benchside.hub.protocol import Refused, Reply
 from benchside.hub.runs import Runs
-from benchside.journal.index import read_bytes
+from benchside.journal.damage import read_bytes
+from benchside.journal.log import StreamLog
+from benchside.journal.records import MAGIC
 
 MAX_READ_BYTES = 8 * 2**20
 
@@ -22,20 +24,35 @@ def position(runs: Runs, stream: str, start: str) -> Reply:
     return Reply({"run": run.info.number, "offset": log.size if log else 0}, opening)
 
 
-def read(runs: Runs, stream: str, number: int, offset: int, most_bytes: int) -> Reply | None:
-    """Whole records from `offset`, and where to go on. None if there is nothing yet."""
+def read(
+    runs: Runs, stream: str, number: int, offset: int, most_bytes: int, room_bytes: int
+) -> Reply | None:
+    """Whole records from `offset`, and where to go on. None if there is nothing yet.
+
+    One record may be more than `most_bytes`. If it is more than `room_bytes`, it has to wait.
+    """
+    if offset < 0:
+        raise Refused("An offset cannot be negative.")
     run = runs.all.get(number)
     log = run.logs.get(stream) if run else None
-    if log and offset < log.size:
-        stop = log.boundary(offset, min(most_bytes, MAX_READ_BYTES))
+    is_astray = run and log and run.info.recovered and not _starts_record(log, offset)
+    if log and offset < log.size and not is_astray:
+        stop = log.boundary(offset, min(most_bytes, MAX_READ_BYTES, room_bytes))
+        if stop - offset > room_bytes:
+            return None
         return Reply({"run": number, "offset": stop}, read_bytes(log.path, offset, stop))
-    if run and not run.is_over(stream):
+    if run and not run.is_over(stream) and not is_astray:
         return None
     following = next((later for later in runs.all if later > number), None)
     if following is None:
         return Reply({"run": number, "offset": offset, "stopped": True})
-    lost = run is None or (run.info.recovered and stream in run.plan.stages)
+    lost = run is None or bool(is_astray) or (run.info.recovered and stream in run.plan.stages)
     return Reply({"run": following, "offset": 0, "missed": lost or following > number + 1})
+
+
+def _starts_record(log: StreamLog, offset: int) -> bool:
+    """A reader that has outlived a power cut may hold an offset into a file since repaired."""
+    return offset in (0, log.size) or read_bytes(log.path, offset, offset + len(MAGIC)) == MAGIC
 
 
 def latest(runs: Runs) -> dict[str, dict[str, Any]]:

@@ -23,10 +23,14 @@ class Run:
         self.sealed_ns = 0
         self.lags = {name: Lag() for name in self.plan.stages}
         self.stage_writers: dict[str, int] = {}
+        self.was_damaged = False  # It was recovered although the daemon had not died.
+        self.obstacle = ""  # Why the recorder last failed to seal it.
+        self.was_tried = False  # The recorder has failed at it, and not before the stop began.
 
     @property
     def sources(self) -> dict[str, StreamLog]:
-        return {name: log for name, log in self.logs.items() if name not in self.plan.stages}
+        """A copy, which another thread may ask for."""
+        return {name: log for name, log in list(self.logs.items()) if name not in self.plan.stages}
 
     @property
     def has_rows(self) -> bool:
@@ -39,6 +43,12 @@ class Run:
     @property
     def awaits_source(self) -> bool:
         return any(log.open_segment for log in self.sources.values())
+
+    @property
+    def is_intact(self) -> bool:
+        return self.journal.folder.exists() and not any(
+            map(StreamLog.has_shrunk, self.logs.values())
+        )
 
     @property
     def state(self) -> State:
@@ -73,7 +83,7 @@ class Run:
 
     def end(self, now_ns: int, status: Status, reason: str) -> None:
         self.split(status, reason)
-        self.journal.update(ended_ns=now_ns, end_reason=reason)
+        self.journal.update(ended_ns=max(now_ns, self.info.started_ns), end_reason=reason)
         self.end_sources()
 
     def end_sources(self) -> None:

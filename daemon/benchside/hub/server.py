@@ -1,9 +1,8 @@
-"""The hub's one socket, and the thread that keeps slow disk work away from it."""
+"""The hub's one socket."""
 
 import contextlib
 import hmac
 import logging
-import os
 import secrets
 import threading
 import time
@@ -11,17 +10,15 @@ from typing import Any, NamedTuple
 
 import zmq
 
-from benchside.hub import protocol
+from benchside.hub import clients, protocol
 from benchside.hub.hub import Hub
 from benchside.hub.protocol import Address, Refused, Reply
-from benchside.hub.runs import Runs
+from benchside.hub.syncing import Syncer
 from benchside.journal import records
 from benchside.streams import BenchsideError
-from benchside.streams.files import sync_folder
 
 log = logging.getLogger(__name__)
 
-FSYNC_S = 0.25
 TICK_S = 1.0
 MAX_WAIT_S = 30
 LINGER_S = 2.0  # How long a stopping hub waits for subscribers to read the last rows.
@@ -38,33 +35,41 @@ class Server:
         self.secret = secrets.token_urlsafe(32)
         self._waiting: dict[bytes, _Waiting] = {}
         self._readers: dict[bytes, float] = {}  # When each was last answered.
-        self._next_tick = 0.0
+        self._next_tick = time.perf_counter()
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
         self._socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.ROUTER_MANDATORY, 1)
-        self._socket.set(zmq.MAXMSGSIZE, records.MAX_RECORD_BYTES + 2**26)
+        self._socket.set(zmq.MAXMSGSIZE, clients.MAX_MESSAGE_BYTES)
+        self._socket.set(zmq.TCP_MAXRT, 1000 * clients.STUCK_S)
+        self._socket.set(zmq.BACKLOG, clients.MAX_CLIENTS)
         # These count messages, not bytes. A client that keeps to the protocol has one outstanding.
         self._socket.set_hwm(4)
+        self._census = clients.Census(self._socket)
+        self._incoming, self._outgoing = clients.Incoming(), clients.Outgoing()
         address = Address(self._bind(hub.runs.plan.hub.port), self.secret, hub.clock.anchor_ns)
         address.save(hub.runs.folders.address)
 
     def serve(self, stop: threading.Event) -> None:
-        runs = self.hub.runs
-        threading.Thread(target=_keep_disk, args=(runs, stop), daemon=True).start()
+        runs, syncer = self.hub.runs, Syncer(self.hub)
+        threading.Thread(target=syncer.run, args=(stop,), daemon=True).start()
         while not stop.is_set():
             self._turn(TICK_S if runs.live else 0.02)
         deadline = time.perf_counter() + LINGER_S
         while self._readers and time.perf_counter() < deadline:
             self._turn(0.02)
-        _sync(runs)
-        runs.retire(at_once=True)
-        runs.delete_spent()
+        syncer.sync()
+        for error in self.hub.disk.failed_syncs[:1]:
+            log.error("The journal is not safe from a power cut: %s", error)
+        if not runs.is_gone:
+            runs.retire(at_once=True)
+            runs.delete_spent()
 
     def _turn(self, most_s: float) -> None:
         """Takes at most one request, then answers those that were waiting for what it brought."""
         now = time.perf_counter()
         if now >= self._next_tick:
-            self._tick()
+            self.hub.tick(due_after_s=TICK_S)
+            self._census.count()
             self._next_tick = now + TICK_S
             self._readers = {p: t for p, t in self._readers.items() if now - t < LINGER_S}
         due = min(now + most_s, self._next_tick, *(w.until for w in self._waiting.values()))
@@ -83,31 +88,28 @@ class Server:
             return self._socket.bind_to_random_port("tcp://127.0.0.1")
         return port or protocol.DEFAULT_PORT
 
-    def _tick(self) -> None:
-        try:
-            self.hub.tick()
-        except OSError as error:
-            if not self.hub.disk.alarm:
-                log.error("The recording folder cannot be used: %s", error)
-
     def _receive(self, peer: bytes, frames: list[memoryview]) -> None:
         try:
+            if len(frames[0]) > clients.MAX_HEADER_BYTES:
+                raise Refused("A request, apart from its rows, holds at most 4 MB.")
             header = records.unpack(frames[0])
             if not hmac.compare_digest(header["secret"], self.secret):
                 raise Refused("The secret is wrong.", "secret")
             if header["version"] != protocol.VERSION:
-                raise Refused(f"This hub speaks version {protocol.VERSION} of the protocol.")
+                raise Refused(
+                    f"The daemon speaks version {protocol.VERSION} of the protocol, and this "
+                    f"program version {header['version']!r:.20}. Use the same Benchside for both."
+                )
             until = time.perf_counter() + min(float(header.get("wait_s", 0)), MAX_WAIT_S)
         except Exception as error:
             self._send(peer, _refusal(error))
         else:
+            self._incoming.turns.pop(peer, None)
             self._answer(peer, _Waiting(header, until), frames[1] if len(frames) > 1 else b"")
 
     def _answer(self, peer: bytes, request: _Waiting, data: records.Buffer) -> None:
         try:
-            reply = self.hub.handle(request.header, data)
-        except OSError as error:
-            reply = Reply({"error": f"The journal cannot be written: {error}", "code": "disk"})
+            reply = self._handle(peer, request.header, data)
         except Exception as error:
             reply = _refusal(error)
         if reply is None and time.perf_counter() < request.until:
@@ -120,8 +122,25 @@ class Server:
             elif request.header.get("op") == "read":
                 self._readers[peer] = time.perf_counter()
 
+    def _handle(self, peer: bytes, header: dict[str, Any], data: records.Buffer) -> Reply | None:
+        match header["op"]:
+            case "write":
+                pass
+            case "read":
+                self.hub.reply_room = self._outgoing.room(peer)
+            case "turn":
+                return (
+                    Reply({"turn": True}) if self._incoming.admit(peer, header["bytes"]) else None
+                )
+            case "position" | "lease" if "run" not in header and not header.get("supervised"):
+                self._census.admit()
+        return self.hub.handle(header, data)
+
     def _send(self, peer: bytes, reply: Reply) -> None:
-        frames = [peer, records.pack(reply.header), reply.data]
+        rows: records.Buffer | zmq.Frame = reply.data
+        if len(rows) > clients.SMALL_REPLY_BYTES:
+            rows = self._outgoing.track(peer, reply.data)
+        frames = [peer, records.pack(reply.header), rows]
         # A client that has gone, or never reads, must not hold anybody up. It will ask again.
         with contextlib.suppress(zmq.ZMQError):
             self._socket.send_multipart(frames, zmq.NOBLOCK, copy=False)
@@ -132,28 +151,3 @@ def _refusal(error: Exception) -> Reply:
         return Reply({"error": str(error), "code": getattr(error, "code", "")})
     log.debug("A request was malformed", exc_info=error)
     return Reply({"error": f"The request is malformed ({error!r}).", "code": ""})
-
-
-def _keep_disk(runs: Runs, stop: threading.Event) -> None:
-    due = time.perf_counter()
-    while not stop.wait(max(0, (due := due + FSYNC_S) - time.perf_counter())):
-        due = time.perf_counter()
-        _sync(runs)
-        if runs.has_spent:
-            runs.has_spent = False
-            threading.Thread(target=runs.delete_spent, daemon=True).start()
-
-
-def _sync(runs: Runs) -> None:
-    # Each is taken off the set first, so that a write during its fsync brings it back.
-    paths = [runs.unsynced.pop() for _ in range(len(runs.unsynced))]
-    try:
-        for path in paths:
-            with contextlib.suppress(FileNotFoundError), path.open("r+b") as file:
-                os.fsync(file.fileno())
-        for folder in {path.parent for path in paths}:
-            with contextlib.suppress(FileNotFoundError):
-                sync_folder(folder)
-    except OSError as error:
-        log.error("The journal cannot be made safe from a power cut: %s", error)
-        runs.unsynced.update(paths)

@@ -39,14 +39,17 @@ def describe(hub: "Hub") -> dict[str, Any]:
         "sources": {name: _source(hub, name) for name in names if name not in RESERVED_STREAMS},
         "stages": {name: _stage(hub, name) for name in runs.plan.stages},
         "processes": hub.processes,
-        "events": [{"stream": stream, **asdict(event)} for stream, event in runs.recent],
+        "events": [{"stream": stream, **asdict(event)} for stream, event in runs.events.recent],
     }
 
 
 def _stream(hub: "Hub", name: str) -> tuple[Tally, dict[str, Any]]:
     live, tally = hub.runs.live, hub.runs.tallies.get(name, Tally())
     log = live.logs.get(name) if live else None
-    errors = (e.message for s, e in reversed(hub.runs.recent) if s == name and e.level == "error")
+    recent = reversed(hub.runs.events.recent)
+    errors = (
+        event.message for stream, event in recent if stream == name and event.level == "error"
+    )
     return tally, {
         "rows": log.rows if log else 0,
         "total_rows": tally.rows,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchside.journal import records
+from benchside.journal.damage import read_bytes
 from benchside.journal.records import Kind, Record
 from benchside.streams import Block, Close, End, Event, Layout, Open
 from benchside.streams.outlet import BLOCK_BYTES
@@ -19,12 +20,6 @@ _SPACING_BYTES = 32 * 2**10
 # The block last read from a stream, and its first row, by the offset of its segment. Trials are cut
 # from one large block many times over.
 _Cache = dict[int, tuple[int, Block]]
-
-
-def read_bytes(path: Path, start: int, stop: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(start)
-        return file.read(stop - start)
 
 
 class Position(NamedTuple):
@@ -104,7 +99,7 @@ class SegmentIndex:
 
 
 class StreamIndex:
-    """Built from the records' heads alone, so that opening a large journal is quick.
+    """Rows are verified only when they are read, so that opening a large journal is quick.
 
     `await_size(size, seconds)` is for a stream that is still being written. It waits at most so
     long for the file to grow past `size`, and returns how much of it has been acknowledged.
@@ -117,7 +112,7 @@ class StreamIndex:
         self.events: list[Event] = []
         self.memos: dict[str, Any] = {}
         self.sequences: dict[int, int] = {}  # The last one of each writer.
-        self.last_writer = 0
+        self.last_writer = 0  # Or 0, if the open segment does not yet tell.
         self.rows = 0
         self.ended = False
         self._boundaries = [0]
@@ -159,6 +154,7 @@ class StreamIndex:
             return
         match message := records.decode(record):
             case Open(layout):
+                self.last_writer = record.writer
                 self.segments.append(SegmentIndex(self.path, layout, start, self.size, self._cache))
             case Close():
                 self.segments[-1].close = message
@@ -176,8 +172,11 @@ class StreamIndex:
             if len(chunk) < needed:
                 raise records.DamagedRecord(f"{self.path} is shorter than it was.")
             while at + (needed := records.head_bytes(chunk, at)) <= len(chunk):
-                record = records.peek(chunk, at)
+                record = records.skim(chunk, at, _SPACING_BYTES) or records.peek(chunk, at)
                 if self.size + record.size > stop:
                     return
+                is_at_hand = record.raw and len(record.raw) == record.size
+                if is_at_hand or record.kind != Kind.BLOCK:
+                    record = records.peek(chunk, at, verify=True)
                 self.add(record)
                 at += record.size

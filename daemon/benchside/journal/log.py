@@ -1,33 +1,70 @@
 """Appending to one stream's journal file."""
 
+import contextlib
 import os
 from pathlib import Path
 
 from benchside.journal import records
+from benchside.journal.damage import is_torn, read_bytes
 from benchside.journal.index import StreamIndex
 from benchside.journal.records import Record
 from benchside.streams import Close, End, Message, Outlet, Status
-from benchside.streams.outlet import Memo
+from benchside.streams.files import patiently
+from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 
 class StreamLog(StreamIndex):
-    """Opening one cuts off a torn tail. It holds no file open, so that any number may exist."""
+    """It holds no file open, so that any number may exist.
+
+    Opening one cuts off a torn tail, and raises `DamagedRecord` rather than cut anything else.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self.synced = 0  # So many bytes would survive a power cut.
+        self.is_in_doubt = False  # Its last fsync failed.
         if path.exists():
-            os.truncate(path, self.size)
+            if not is_torn(path, self.size):
+                raise records.DamagedRecord(f"{path} is damaged.")
+            # The last records say where their writer goes on.
+            for _ in records.split(read_bytes(path, self._last_boundary(), self.size)):
+                pass
+            if path.stat().st_size > self.size:
+                os.truncate(path, self.size)
 
     def append(self, record: Record) -> None:
         """Writes all of the record or, as when the disk is full, none."""
         try:
-            with self.path.open("ab") as file:
+            # Not "ab", which would write on into an empty file if this one had been deleted.
+            with patiently(self.path.open, "r+b" if self.size else "wb") as file:
+                file.seek(self.size)
                 file.write(record.raw)
         except OSError:
-            if self.path.exists():
-                os.truncate(self.path, self.size)
+            with contextlib.suppress(OSError):
+                if self.path.stat().st_size > self.size:
+                    os.truncate(self.path, self.size)
             raise
         self.add(record)
+
+    def sync(self) -> None:
+        """Makes what has been appended survive a power cut. Another thread may append meanwhile."""
+        size = self.size
+        try:
+            with patiently(self.path.open, "r+b") as file:
+                # Linux forgets what a failed fsync could not write, and lets the next one succeed.
+                for start in range(self.synced, size, BLOCK_BYTES) if self.is_in_doubt else ():
+                    file.seek(start)
+                    file.write(read_bytes(self.path, start, min(size, start + BLOCK_BYTES)))
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError:
+            self.is_in_doubt = True
+            raise
+        self.synced, self.is_in_doubt = size, False
+
+    def has_shrunk(self) -> bool:
+        """Whether the file is shorter than what was appended, as after its disk was pulled out."""
+        return self.size > (self.path.stat().st_size if self.path.exists() else 0)
 
     def write(self, message: Message, remember: Memo = None) -> None:
         self.append(records.peek(memoryview(records.encode(message, remember))))
@@ -42,6 +79,9 @@ class StreamLog(StreamIndex):
         if not self.ended:
             self.interrupt(status, reason)
             self.write(End())
+
+    def _last_boundary(self) -> int:
+        return next((at for at in reversed(self._boundaries) if at < self.size), 0)
 
 
 class LogOutlet(Outlet):

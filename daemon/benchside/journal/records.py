@@ -175,12 +175,51 @@ def peek(buffer: memoryview, at: int = 0, *, verify: bool = False) -> Record:
         if magic != MAGIC or (verify and crc32(raw[_CHECK.size :]) != checksum):
             raise ValueError("its checksum is wrong")
         meta = unpack(raw[PREFIX_BYTES:data_at]) if meta_bytes else {}
-    except (ValueError, struct.error) as error:
+        if type(meta) is not dict:
+            raise ValueError("its description is no map")
+    except (ValueError, TypeError, struct.error) as error:
         raise DamagedRecord(f"A record is damaged: {error}.") from None
     if verify and version != VERSION:
         raise BenchsideError(f"A record has format {version}, not {VERSION}. Upgrade Benchside.")
     rows, writer, sequence, time_ns = rest
     return Record(kind, rows, writer, sequence, time_ns, meta, raw[data_at:], raw, size)
+
+
+def sound_bytes(buffer: memoryview) -> int:
+    """How much of `buffer`, from its start, is whole records with the right checksum."""
+    at, last, read_prefix = 0, len(buffer) - PREFIX_BYTES, _PREFIX.unpack_from
+    while at <= last:
+        magic, checksum, _, _, meta_bytes, data_bytes, _, _, _, _ = read_prefix(buffer, at)
+        stop = at + PREFIX_BYTES + meta_bytes + data_bytes
+        if magic != MAGIC or stop > len(buffer):
+            break
+        if crc32(buffer[at + _CHECK.size : stop]) != checksum:
+            break
+        at = stop
+    return at
+
+
+def skim(buffer: memoryview, start: int, most_bytes: int) -> Record | None:
+    """As one unverified record with no contents, the numeric blocks of one writer from `start`.
+
+    A day of single samples is millions of records, and an index needs only their sums.
+    """
+    at, rows, last_head, read_prefix = start, 0, None, _PREFIX.unpack_from
+    stop, block = min(len(buffer), start + most_bytes), Kind.BLOCK.value
+    while at + PREFIX_BYTES <= stop:
+        magic, _, _, kind, meta_bytes, data_bytes, count, writer, _, _ = head = read_prefix(
+            buffer, at
+        )
+        after = at + PREFIX_BYTES + data_bytes
+        if magic != MAGIC or kind != block or meta_bytes or after > stop:
+            break
+        if last_head and writer != last_head[7]:
+            break
+        at, rows, last_head = after, rows + count, head
+    if last_head is None:
+        return None
+    writer, sequence, time_ns = last_head[7:]
+    return Record(block, rows, writer, sequence, time_ns, {}, buffer[:0], buffer[:0], at - start)
 
 
 def split(buffer: Buffer) -> Iterator[Record]:
@@ -194,6 +233,13 @@ def split(buffer: Buffer) -> Iterator[Record]:
 
 def decode(record: Record) -> Open | Close | End | Event | None:
     """The message in any record but a block, whose rows `decode_rows` gives."""
+    try:
+        return None if record.kind == Kind.BLOCK else _message(record)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as e:
+        raise DamagedRecord(f"A record cannot be understood: {e!r}.") from None
+
+
+def _message(record: Record) -> Open | Close | End | Event | None:
     match record.kind:
         case Kind.OPEN:
             return Open(_layout(record.meta["layout"]))
@@ -250,9 +296,13 @@ def fits(layout: Layout, record: Record) -> bool:
     for name, column in layout.fields.items():
         if column.dtype != TEXT:
             data_bytes += column.row_bytes * record.rows
-        elif [type(value) for value in text.get(name, ())] != [str] * record.rows:
+        elif not (isinstance(text, dict) and _is_text(text.get(name), record.rows)):
             return False
     return bool(layout.fields) and data_bytes == len(record.data)
+
+
+def _is_text(values: object, rows: int) -> bool:
+    return isinstance(values, list) and len(values) == rows and set(map(type, values)) <= {str}
 
 
 def _plain_layout(layout: Layout) -> dict[str, Any]:

@@ -1,12 +1,20 @@
 """One run's journal: a folder with what is known of the run, and a file for each stream."""
 
+import json
 import uuid
+import zlib
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from benchside.journal.plan import Plan
-from benchside.streams.files import sync_folder, whole_file
+from benchside.journal.records import DamagedRecord
+from benchside.streams.files import patiently, sync_folder, whole_file
+
+DESCRIPTION = "run.json"
+SPARE = "run.as-begun.json"
+_CHECKSUM = b',"crc32":'
 
 
 class RunInfo(BaseModel):
@@ -39,6 +47,23 @@ def stream_path(journal: Path, stream: str) -> Path:
     return journal / f"stream.{stream}.log"
 
 
+def read_description(path: Path) -> dict[str, Any]:
+    """A `RunInfo` as it is stored. The first release wrote no checksum."""
+    text = patiently(path.read_bytes)
+    try:
+        stored = dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise DamagedRecord(f"{path} is damaged.") from None
+    if "crc32" in stored and stored["crc32"] != zlib.crc32(text.rpartition(_CHECKSUM)[0]):
+        raise DamagedRecord(f"{path} is damaged.")
+    return stored
+
+
+def _checksummed(info: RunInfo) -> bytes:
+    text = info.model_dump_json().encode().removesuffix(b"}")
+    return b"%b%b%d}" % (text, _CHECKSUM, zlib.crc32(text))
+
+
 class Journal:
     def __init__(self, folder: Path, info: RunInfo) -> None:
         self.folder = folder
@@ -48,19 +73,20 @@ class Journal:
     def create(cls, folder: Path, info: RunInfo) -> "Journal":
         folder.mkdir(parents=True, exist_ok=True)
         journal = cls(folder, info)
+        # Not synced: it is there for damage that comes later, and the system soon writes it.
+        (folder / SPARE).write_bytes(_checksummed(info))
         journal.update()
         sync_folder(folder.parent)
         return journal
 
     @classmethod
     def load(cls, folder: Path) -> "Journal":
-        return cls(folder, RunInfo.model_validate_json((folder / "run.json").read_bytes()))
+        return cls(folder, RunInfo.model_validate(read_description(folder / DESCRIPTION)))
 
     def update(self, **changes: object) -> None:
         """Changes `info` on the disk and then in memory, so that on a full disk neither changes."""
-        with whole_file(self.folder / "run.json", replace=True) as partial:
-            changed = self.info.model_copy(update=changes)
-            partial.write_text(changed.model_dump_json(), encoding="utf-8")
+        with whole_file(self.folder / DESCRIPTION, replace=True) as partial:
+            partial.write_bytes(_checksummed(self.info.model_copy(update=changes)))
         for name, value in changes.items():
             setattr(self.info, name, value)
 
