@@ -10,7 +10,7 @@ from benchside.journal.plan import Plan
 from benchside.journal.run import Journal, RunInfo
 from benchside.recording import open_run, write_run
 from benchside.simulators.hr800 import dentin_map, write_map
-from benchside.streams import Block, Column, Layout
+from benchside.streams import Block, Column, Constant, Layout
 from benchside.views import colours, grid, stored_run, view
 from benchside.views.panels import Gallery, Lines, Raster, Table
 
@@ -72,6 +72,19 @@ def test_a_long_trace_keeps_its_one_spike(tmp_path):
     )
     assert len(lines.x) < 3000
     assert lines.x[np.nanargmax(lines.series[0].y)] == pytest.approx(123.457, abs=0.3)
+
+
+def test_named_channels_are_drawn_under_their_names_and_a_second_clock_is_not(tmp_path):
+    names = [f"E{number}" for number in range(20)]
+    fields = {
+        "eeg": Column("float32", (20,), "uV", ("channel",)),
+        "sent": Column("int64", (), "ns"),
+    }
+    layout = Layout(fields, {"channel": Constant(names)}, continuous=True)
+    block = Block(eeg=np.ones((50, 20)), sent=np.arange(50))
+    [lines] = view(stored(tmp_path, layout, block), "data", {})
+    assert [series.name for series in lines.series] == names[:16]
+    assert "4 more channels" in lines.caption
 
 
 def test_a_real_stopped_scan_shows_its_measured_points_and_the_one_clicked(rig, shared_data):

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchside.streams import TEXT, Array, Block, Layout
 from benchside.streams.operator import MARKS
-from benchside.views import colours, points
+from benchside.views import colouring, colours, points
 from benchside.views.panels import Lines, Panel, Series, label
 from benchside.views.parts import Part, RunData
 
@@ -31,7 +31,10 @@ def channels(layout: Layout) -> list[str]:
     return [
         name
         for name, column in layout.fields.items()
-        if name not in ("time", "segment") and column.dtype != TEXT and len(column.shape) < 2
+        if name not in ("time", "segment")
+        and column.unit != "ns"
+        and column.dtype != TEXT
+        and len(column.shape) < 2
     ]
 
 
@@ -39,7 +42,9 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
     part = run.parts(stream)[index]
     layout, panels = part.layout, list[Panel]()
     names = [
-        n for n in channels(layout) if math.prod(layout.fields[n].shape) <= points.MOST_CHANNELS
+        name
+        for name in channels(layout)
+        if name == layout.signal or math.prod(layout.fields[name].shape) <= points.MOST_CHANNELS
     ]
     if points.has_spectra(layout):
         names = [name for name in names if name != layout.signal]
@@ -66,12 +71,14 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
     groups = sorted([*by_unit.values(), *groups], key=lambda group: names.index(group[0]))
     for number, group in enumerate(groups[:MOST_PLOTS]):
         curves = [
-            (f"{name} {i + 1}" if layout.fields[name].shape else name, values)
+            curve
             for name in group
-            for i, values in enumerate(rows[name].reshape(len(x), -1).T)
+            for curve in zip(_curves(layout, name), rows[name].reshape(len(x), -1).T, strict=True)
         ]
+        curves, more = curves[: points.MOST_CHANNELS], len(curves[points.MOST_CHANNELS :])
         limits = None if scrolls else colours.plain_range(np.array([y for _, y in curves]))
         left_out = [name for rest in groups[MOST_PLOTS:] for name in rest] if not number else []
+        left_out += [f"{more} more channels"] * bool(more)
         remarks = ["A few values are off the scale."] * bool(limits)
         remarks += [f"Not shown: {', '.join(left_out)}."] * bool(left_out)
         panels.append(
@@ -92,6 +99,14 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
             )
         )
     return panels
+
+
+def _curves(layout: Layout, name: str) -> list[str]:
+    """What to call each entry of a field."""
+    if not layout.fields[name].shape:
+        return [name]
+    ticks = colouring.axis_of(layout, name)[0]
+    return [tick if isinstance(tick, str) else f"{name} {i + 1}" for i, tick in enumerate(ticks)]
 
 
 def _recent(part: Part, names: list[str]) -> Block:
@@ -137,7 +152,7 @@ def _envelope(rows: Block, names: Iterable[str], step: int) -> Block:
 
 def _markers(run: RunData, stream: str) -> list[tuple[int, str]]:
     found: list[tuple[int, str]] = []
-    for name in (MARKS, *run.plan.descendants(stream)):
+    for name in (MARKS, *run.plan.sources, *run.plan.descendants(stream)):
         for part in run.parts(name):
             if are_events(part.layout):
                 rows = part.tail(1000)
