@@ -82,7 +82,7 @@ def test_h5dump_reads_all_of_it_with_no_plug_in(made, missing):
         missing("needs Debian's hdf5-tools")
     _, path = made
     done = subprocess.run(
-        ["h5dump", "--enable-error-stack", path],
+        ["h5dump", path],
         env=os.environ | {"HDF5_PLUGIN_PRELOAD": "::"},
         capture_output=True,
     )

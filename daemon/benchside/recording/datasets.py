@@ -27,7 +27,7 @@ THREADS = min(4, os.cpu_count() or 1)
 def _compress(chunk: Array, hurry: bool) -> bytes:
     planes = np.ascontiguousarray(chunk.reshape(-1).view(np.uint8).reshape(-1, chunk.itemsize).T)
     if not hurry:
-        return bytes(deflate_encode(planes.reshape(-1).data, 4))
+        return bytes(deflate_encode(planes.tobytes(), 4))
     # High and low bytes have little in common, so each plane gets codes of its own.
     stream = isal_zlib.compressobj(2)
     parts = [stream.compress(p.data) + stream.flush(isal_zlib.Z_FULL_FLUSH) for p in planes]

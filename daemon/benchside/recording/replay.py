@@ -95,7 +95,7 @@ class _Pace:
 
     def due_s(self, times: Array) -> Array:
         """On the clock of `time.perf_counter`."""
-        return self._started_s + (times - self._first_ns) / 1e9 / self._speed
+        return np.asarray(self._started_s + (times - self._first_ns) / 1e9 / self._speed)
 
 
 def _play(segment: StoredSegment, out: Outlet, pace: _Pace) -> bool:

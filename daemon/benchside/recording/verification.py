@@ -49,7 +49,7 @@ def verify(paths: Iterable[Path], progress: Progress = lambda *_: None) -> Itera
             try:
                 yield _verify(path, inspector, progress)
             except (BenchsideError, OSError) as error:
-                why = f"{error.strerror}." if getattr(error, "strerror", None) else str(error)
+                why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
                 yield Verdict(path, [Finding("note", FILE, why)], "nothing")
 
 

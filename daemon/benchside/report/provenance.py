@@ -11,6 +11,9 @@ from benchside.report.runs import Run
 from benchside.views import Part
 from benchside.views.panels import Panel, Table
 
+PINNED = "pinned"
+"""The setting in which a `function` stage keeps its code."""
+
 
 def facts(run: Run) -> list[tuple[str, str]]:
     file = run.file
@@ -42,7 +45,10 @@ def _streams(run: Run) -> Panel:
 
 def settings(run: Run, most: int) -> list[Panel]:
     parts = run.plan.sources | run.plan.stages
-    rows = [[name, part.type, _written(part.settings)] for name, part in parts.items()]
+    rows = [
+        [name, part.type, _written({k: v for k, v in part.settings.items() if k != PINNED})]
+        for name, part in parts.items()
+    ]
     inputs = list(dict.fromkeys(_inputs(run)))
     versions = run.file.versions
     panels: list[Panel] = [
@@ -55,6 +61,10 @@ def settings(run: Run, most: int) -> list[Panel]:
         panels.append(table("Inputs", ["file", "SHA-256"], inputs[:most], caption))
     if run.plan.text:
         panels.append(Listing(title="Configuration", caption="As written.", text=run.plan.text))
+    for name, stage in run.plan.stages.items():
+        if stage.type == "function":
+            code = stage.settings[PINNED]["code"]
+            panels.append(Listing(title=f"Code of {name}", caption="As it was run.", text=code))
     return [panel for panel in panels if not isinstance(panel, Table) or panel.items]
 
 
