@@ -15,6 +15,7 @@ NAMES = (
     "images",
     "eye",
     "sealing",
+    "export",
     "batch",
     "scaling",
     "folders",
