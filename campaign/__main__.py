@@ -1,6 +1,7 @@
 """Runs scenarios, and prints their figures as a Markdown table."""
 
 import shutil
+import signal
 import tempfile
 import time
 import traceback
@@ -20,6 +21,7 @@ VIOLATIONS_SHOWN = 20
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 def main(names: tuple[str, ...], size: int | None, seed: int) -> None:
     """Run the named scenarios, or all. Exits with 1 if a promise was broken."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no daemon is left behind.
     click.echo("| Scenario | Measure | Figure |\n|---|---|---|")
     held = [_run(SCENARIOS[name], size, seed) for name in names or SCENARIOS]
     raise SystemExit(not all(held))

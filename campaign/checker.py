@@ -33,7 +33,10 @@ class Seals:
     def look(self) -> None:
         for path in self.folder.glob("*.h5"):
             if path.name not in self.hashes:
-                self.hashes[path.name] = _hash(path)
+                try:
+                    self.hashes[path.name] = _hash(path)
+                except OSError:
+                    return  # The disk is gone.
                 try:
                     with h5py.File(path, locking=False) as file:
                         self._taken = self._taken | _files_in(file)
@@ -49,7 +52,7 @@ def check(seals: Seals, truth: Truth, may_lose: Mapping[str, Array]) -> Outcome:
     outcome = Outcome()
     sequences = [Sequence(name, truth, outcome) for name in truth.receipts]
     stored, runs = Counter[str](), Counter[str]()
-    for path in _whole_files(seals, outcome):
+    for path in _whole_files(seals, truth, outcome):
         with h5py.File(path, locking=False) as file:
             runs[f"the run {file.attrs['run_id']}"] += 1
             _check_reasons(file, outcome)
@@ -78,7 +81,7 @@ def streams(file: h5py.File) -> list[str]:
     return [name for name in file["entry"] if name not in ("provenance", "events")]
 
 
-def _whole_files(seals: Seals, outcome: Outcome) -> list[Path]:
+def _whole_files(seals: Seals, truth: Truth, outcome: Outcome) -> list[Path]:
     """In the order of their runs."""
     seals.look()
     starts = {}
@@ -88,7 +91,8 @@ def _whole_files(seals: Seals, outcome: Outcome) -> list[Path]:
         try:
             with h5py.File(path, locking=False) as file:
                 file.visititems(_read)
-                starts[path] = datetime.fromisoformat(file.attrs["start_time"])
+                start_s = datetime.fromisoformat(file.attrs["start_time"]).timestamp()
+                starts[path] = start_s < truth.set_back_from_s, start_s
         except (OSError, KeyError, RuntimeError) as error:
             seals.unreadable[name] = str(error)
     outcome.violations += [f"Unreadable: {name}: {why}" for name, why in seals.unreadable.items()]
@@ -110,6 +114,8 @@ def _check_reasons(file: h5py.File, outcome: Outcome) -> None:
 def _maps(file: h5py.File, truth: Truth, outcome: Outcome) -> Iterator[str]:
     """Those that are whole. A stop may leave part of one, which is then taken again."""
     for segment in segments(file, "raman"):
+        if "file" not in segment.attrs and segment.attrs["status"] == "damaged":
+            continue  # Rows that followed damage to a journal, of a map that is taken again.
         name, whole = segment.attrs["file"], segment.attrs["status"] in WHOLE
         for field, sent in truth.maps[name].items():
             held = segment[field][()]

@@ -43,6 +43,7 @@ class Daemon:
             "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path),
             "CAMPAIGN_PATCHES": " ".join(patches),
         }
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed Benchside has its bytecode.
         self.supervisor: subprocess.Popen[bytes] | None = None
 
     def launch(self) -> None:
@@ -74,14 +75,16 @@ class Daemon:
 
     def processes(self) -> dict[str, psutil.Process]:
         """Those that the hub knows of and that are alive, by names such as "source:eye"."""
-        found = {}
-        for name, about in self.status().get("processes", {}).items():
-            with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
-                if self.supervisor and os.getpgid(about["pid"] or 0) == self.supervisor.pid:
-                    process = psutil.Process(about["pid"])
-                    if process.status() != psutil.STATUS_ZOMBIE:
-                        found[name] = process
-        return found
+        known = self.status().get("processes", {}).items()
+        return {name: found for name, about in known if (found := self.own(about["pid"]))}
+
+    def own(self, pid: int | None) -> psutil.Process | None:
+        """The process, if it is alive and one of this daemon's."""
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+            if pid and self.supervisor and os.getpgid(pid) == self.supervisor.pid:
+                process = psutil.Process(pid)
+                return process if process.status() != psutil.STATUS_ZOMBIE else None
+        return None
 
     def process(self, name: str) -> psutil.Process:
         return wait_for(lambda: self.processes().get(name), f"the process {name}")

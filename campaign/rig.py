@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import tomli_w
 
 from benchside.cli import templates
@@ -44,6 +45,7 @@ class Load:
     marks_per_run: int = 10
     eye_speed: float = 10
     eye_protocol: str = "text"
+    most_maps_waiting: float = math.inf  # To be sealed. Past it, all but the script and eye wait.
 
 
 class Rig:
@@ -93,6 +95,20 @@ class Rig:
         for actor in self._actors:
             actor.join(PATIENCE_S)
 
+    def new_run(self) -> None:
+        with connect(self.daemon.config, timeout_s=PATIENCE_S) as lab:
+            lab.new_run()
+
+    def await_rows(self, **more: int) -> None:
+        """Waits until the hub has taken so many more rows of each of these sources."""
+
+        def rows() -> Array:
+            sources = wait_for(self.daemon.status, "the hub")["sources"]
+            return np.array([sources.get(name, {}).get("total_rows", 0) for name in more])
+
+        goal = rows() + list(more.values())
+        wait_for(lambda: (rows() >= goal).all(), f"rows of {list(more)}")
+
     def finish(self, compared: int = 3, may_lose: Mapping[str, Array] | None = None) -> Outcome:
         """Lets the daemon catch up, stops it and checks its files, `compared` against `analyze`.
 
@@ -109,7 +125,6 @@ class Rig:
             wait_for(lambda: self.daemon.status().get("unsealed") == [], "recovery")
             self.daemon.stop()
         self._ended.set()
-        self.truth.eye_starts = [stretch.first for stretch in self.eye.stretches]
         outcome = check(self.seals, self.truth, may_lose or {})
         if self.load.stages:
             compare_with_analyze(self.runs, compared, self.seed, self.daemon.env, outcome)
@@ -135,12 +150,13 @@ class Rig:
     def _begin(self) -> None:
         truth, load, seed = self.truth, self.load, self.seed
         self._act(self._client(instruments.publish, seed), load.push_s)
-        self._act(self._client(instruments.operate, load.marks_per_run), load.mark_s)
+        self._act(self._held(self._client(instruments.operate, load.marks_per_run)), load.mark_s)
         if "raman" in load.sources:
             maps = instruments.save_maps(truth, self.folder / "exports", load.map_points, seed)
-            self._act(maps, load.map_s)
+            self._act(self._held(maps), load.map_s)
         if "camera" in load.sources:
-            self._act(instruments.save_images(truth, self.folder / "images", seed), load.image_s)
+            images = instruments.save_images(truth, self.folder / "images", seed)
+            self._act(self._held(images), load.image_s)
         if "eye" in load.sources:
             self._act(self._client(instruments.witness), 0.05)
         self._thread(self.seals.watch(), 0.02, self._ended)
@@ -148,6 +164,16 @@ class Rig:
     def _client(self, role: Callable[..., instruments.Steps], *arguments: int) -> instruments.Steps:
         with connect(self.daemon.config, timeout_s=math.inf) as lab:
             yield from role(self.truth, lab, *arguments)
+
+    def _held(self, steps: instruments.Steps) -> instruments.Steps:
+        """Keeps a machine that is too slow for the load from falling ever further behind."""
+        with contextlib.closing(steps):
+            for _ in steps:
+                yield
+                while (
+                    len({*self.truth.maps} - self.seals.files_taken()) > self.load.most_maps_waiting
+                ):
+                    yield
 
     def _act(self, steps: instruments.Steps, pause_s: float) -> None:
         self._actors.append(self._thread(steps, pause_s, self._resting))
@@ -175,8 +201,7 @@ class Rig:
         if self.seals.files_taken() >= {*self.truth.maps, *self.truth.images}:
             return True
         if status["sources"].get("camera", {}).get("rows"):
-            with connect(self.daemon.config, timeout_s=PATIENCE_S) as lab:
-                lab.new_run()
+            self.new_run()
         return False
 
     def _has_journals(self) -> bool:

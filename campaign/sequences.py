@@ -45,7 +45,9 @@ class Sequence:
         expect, times = self._outcome.expect, segment["time"][()]
         numbers, true = (self._eye if self.stream == "eye" else self._probe)(segment)
         expect(true, f"Altered: values in {place}.")
-        expect((np.diff(times, prepend=self._last_time_ns) >= 0).all(), f"Time falls in {place}.")
+        set_back = times[0] < self._truth.set_back_from_s * 1e9 <= self._last_time_ns
+        steps = np.diff(times, prepend=0 if set_back else self._last_time_ns)
+        expect((steps >= 0).all(), f"Time falls in {place}.")
         self._last_time_ns = times[-1]
 
         # A NaN row stands for one lost sample, so each number less its place is the same.
@@ -64,7 +66,8 @@ class Sequence:
     def _check_gap(self, segment: h5py.Group, first: int, place: str) -> None:
         """A gap is marked by the segment before it, or by an event in the run that follows it."""
         events = segment.file["entry/events"]
-        told = (events["stream"].asstr()[()] == self.stream) & (events["kind"][()] == b"outage")
+        streams, kinds = (events[name].asstr()[()] for name in ("stream", "kind"))
+        told = (streams == self.stream) & (kinds == "outage") | (kinds == "damaged")
         missing = f"rows {self._next} to {first} are missing before {place}"
         self._outcome.expect(self._break or told.any(), f"Unmarked: {missing}.")
 

@@ -36,6 +36,6 @@ class Truth:
     maps: dict[str, dict[str, Array]] = field(default_factory=dict)  # Each field, by file.
     images: dict[str, Array] = field(default_factory=dict)
     eye: dict[str, Array] = field(default_factory=dict)  # Each channel. They repeat endlessly.
-    eye_starts: list[int] = field(default_factory=list)  # The first sample of each connection.
+    set_back_from_s: float = 0  # A run that is dated earlier began after the clock was set back.
     marks: list[str] = field(default_factory=list)  # Those acknowledged.
     receipts: dict[str, list[Receipt]] = field(default_factory=lambda: {"eye": [], "probe": []})
