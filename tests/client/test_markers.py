@@ -30,7 +30,7 @@ def test_markers_keep_their_times_and_arrive_once_through_restarts(rig):
     flips_s = []
     with Markers(rig.folder / "runs", clock=own_clock, timeout_s=60) as markers:
         with rig.connect() as lab:
-            anchor_ns = lab.connection.address.anchor_ns
+            anchor_ns = lab.connection.clock.now_ns() - time.perf_counter_ns()
         for number in range(900):
             flips_s.append(own_clock() - 0.25)
             markers.send(number, flips_s[-1])

@@ -37,6 +37,13 @@ RETRY_S = 0.1
 OLDEST_S, FURTHEST_AHEAD_S = 10.0, 1.0
 
 
+def _ticks_ns() -> int:
+    """Like the daemon's clock, this goes on while the computer sleeps."""
+    if sys.platform == "win32":
+        return time.perf_counter_ns()
+    return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC_RAW))
+
+
 class Markers:
     """`runs` is the daemon's recording folder. `clock` gives the seconds that `send` is told.
 
@@ -73,7 +80,7 @@ class Markers:
     def send(self, label: object, at: float | None = None) -> None:
         """Marks the moment `at` on `clock`, such as that of a screen flip, or else the present."""
         age_s = 0.0 if at is None else self._clock() - at
-        time_ns = time.perf_counter_ns() - age_s * 1e9
+        time_ns = _ticks_ns() - age_s * 1e9
         if not -FURTHEST_AHEAD_S < age_s < OLDEST_S:
             raise ValueError(
                 f"The marker's time is {at}, but the clock reads {self._clock():.3f}. "
@@ -120,7 +127,7 @@ class Markers:
 
 
 class _Hub:
-    """The connection. `offset_ns` takes `time.perf_counter_ns` to the daemon's clock."""
+    """The connection. `offset_ns` takes `_ticks_ns` to the daemon's clock."""
 
     def __init__(self, runs: Path) -> None:
         self.problem = ""
@@ -156,9 +163,9 @@ class _Hub:
 
     def _compare_clocks(self) -> bool:
         """The quickest round trip leaves least doubt as to when the hub read its clock."""
-        asked_ns = time.perf_counter_ns()
+        asked_ns = _ticks_ns()
         reply = self._ask(op="clock")
-        trip_ns = time.perf_counter_ns() - asked_ns
+        trip_ns = _ticks_ns() - asked_ns
         if reply and trip_ns < self._quickest_ns:
             self._quickest_ns = trip_ns
             self.offset_ns = reply["time_ns"] - (asked_ns + trip_ns // 2)
