@@ -5,7 +5,7 @@
 #   tests/windows/wine.sh -m pytest PATH    anything else: the arguments go to python.exe
 #
 # Needs x86-64 Linux with Debian's `wine` and `binutils`, `micromamba` and `uv` on the PATH, and,
-# the first time, access to conda-forge and PyPI. All that it sets up, about 2 GB, is kept in
+# the first time, access to conda-forge and PyPI. All that it sets up, about 3 GB, is kept in
 # ~/.cache/benchside-wine, which can be deleted at any time.
 set -euo pipefail
 
@@ -19,33 +19,43 @@ export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg
 export WINEPATH="Z:$cache/python;Z:$cache/python/Library/bin"
 # Compiled files stay apart from those of the Linux Python.
 export PYTHONPYCACHEPREFIX=Z:$cache/bytecode NUMBA_CACHE_DIR=Z:$cache/numba
+unset PYTHONDONTWRITEBYTECODE
 export PYTEST_ADDOPTS="-p no:cacheprovider"
 
-python() {
-    # Through pipes, since Python cannot start under Wine with a Linux file as its input or output.
-    : | wine "$cache/venv/Scripts/python.exe" "$@" 2>&1 | cat
+# Python cannot start under Wine with a Linux file as its input or output.
+piped() { : | wine "$@" 2>&1 | cat; }
+python() { piped "$cache/venv/Scripts/python.exe" "$@"; }
+
+install_python() {
+    mkdir -p "$cache"
+    wine winecfg -v win10
+    # Wheels written in Rust need ProcessPrng, which Wine 8 has only under its older name.
+    echo "EXPORTS ProcessPrng = advapi32.SystemFunction036" >"$cache/random.def"
+    ld -m i386pep --shared -e 0 "$cache/random.def" \
+        -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
+    micromamba create -qy -p "$cache/python" --platform win-64 -c conda-forge python=3.11
+    rm -rf "$cache/python/lib" # To Windows it is the same name as Lib.
+    piped "$cache/python/python.exe" -m venv --without-pip "Z:$cache/venv"
 }
 
-set_up() {
+install_packages() {
     local packages=$cache/venv/Lib/site-packages
-    if [[ ! -e $cache/venv/Scripts/python.exe ]]; then
-        mkdir -p "$cache"
-        wine winecfg -v win10
-        # Wheels written in Rust need ProcessPrng, which Wine 8 has only under its older name.
-        echo "EXPORTS ProcessPrng = advapi32.SystemFunction036" >"$cache/random.def"
-        ld -m i386pep --shared -e 0 "$cache/random.def" \
-            -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
-        micromamba create -qy -p "$cache/python" --platform win-64 -c conda-forge python=3.11
-        rm -rf "$cache/python/lib" # To Windows it is the same name as Lib.
-        : | wine "$cache/python/python.exe" -m venv --without-pip "Z:$cache/venv" 2>&1 | cat
-    fi
-    uv pip install -q --system-certs --target "$packages" \
+    uv pip install -q --system-certs --target "$packages" --reinstall-package benchside \
         --python-platform x86_64-pc-windows-msvc --python-version 3.11 \
         -c "$project/requirements.lock" -e "$project[test,tables]"
     sed -i 's|^/|Z:/|' "$packages"/*benchside.pth
+    # Wine 8 lacks this function, which pyserial looks up on import but calls only after an error.
+    sed -i 's/cfgmgr32.CM_MapCrToWin32Err/cfgmgr32.CM_Get_Parent/' \
+        "$packages/serial/tools/list_ports_windows.py"
 }
 
-set_up
+[[ -e $cache/venv/Scripts/python.exe ]] || install_python
+wanted=$(sha256sum "$project"/{pyproject.toml,requirements.lock})
+if [[ ! -e $cache/installed || $(<"$cache/installed") != "$wanted" ]]; then
+    install_packages
+    echo "$wanted" >"$cache/installed"
+fi
+
 if (($#)); then
     python "$@"
     exit

@@ -2,13 +2,17 @@
 
 import atexit
 import gc
+import glob
 import io
+import os
 import sys
 
 import click
 
 from benchside.cli import commands
 from benchside.cli.group import ModuleGroup
+
+TAKE_TEXT = ("mark", "new-run", "runs")
 
 
 @click.group(
@@ -19,6 +23,22 @@ from benchside.cli.group import ModuleGroup
 @click.version_option(package_name="benchside")
 def benchside() -> None:
     """Record lab instruments, analyze their data live, and write it all to HDF5."""
+
+
+def _as_paths(argument: str) -> list[str]:
+    """Windows' shells leave ~, * and ? to the program. Brackets are part of a name there."""
+    path = os.path.expanduser(argument) if argument[:2] in ("~/", "~\\") else argument  # noqa: PTH111
+    if "*" not in path and "?" not in path:
+        return [path]
+    return sorted(glob.glob(path.replace("[", "[[]"), recursive=True)) or [path]  # noqa: PTH207
+
+
+def _arguments() -> list[str]:
+    """Left to itself on Windows, click would expand patterns and variables in a label too."""
+    given = sys.argv[1:]
+    if sys.platform != "win32" or not given or given[0] in TAKE_TEXT:
+        return given
+    return [path for argument in given for path in _as_paths(argument)]
 
 
 def main() -> None:
@@ -32,7 +52,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(1)
     try:
-        benchside(prog_name="benchside")
+        benchside(_arguments(), prog_name="benchside")
     except BenchsideError as error:
         sys.exit(str(error))
     except OSError as error:

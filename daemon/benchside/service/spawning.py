@@ -59,6 +59,7 @@ def when_window_closes(stop: Callable[[], None]) -> None:
     """Calls `stop` when the terminal or console window is closed. It must precede the workers."""
     if sys.platform == "win32":
         console.when_closed(stop)
+        win32.suspend_quick_edit()
     elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
         signal.signal(signal.SIGHUP, lambda *_: stop())
 

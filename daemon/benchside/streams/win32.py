@@ -1,5 +1,6 @@
 """The calls of Windows that Python lacks: who may open a folder, jobs, and the console."""
 
+import atexit
 import ctypes
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ assert sys.platform == "win32"
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _security = ctypes.WinDLL("advapi32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.CreateEventW.restype = HANDLE
+_kernel.GetStdHandle.restype = HANDLE
 
 _THIS_PROCESS = HANDLE(-1)
 _FOREVER = DWORD(0xFFFFFFFF)
@@ -92,6 +94,15 @@ def on_console_event(handle: Callable[[int], bool]) -> None:
     """`handle` gets each event first, in a new thread, and says whether it has dealt with it."""
     _handlers.append(_ConsoleHandler(handle))
     _checked(_kernel.SetConsoleCtrlHandler(_handlers[-1], True))
+
+
+def suspend_quick_edit() -> None:
+    """Until this process ends. With it, a click in the window halts whoever next writes there."""
+    keyboard, mode = HANDLE(_kernel.GetStdHandle(-10)), DWORD()
+    mouse, quick_edit, extended = 0x10, 0x40, 0x80
+    if _kernel.GetConsoleMode(keyboard, byref(mode)):
+        _kernel.SetConsoleMode(keyboard, mode.value & ~(mouse | quick_edit) | extended)
+        atexit.register(_kernel.SetConsoleMode, keyboard, mode.value | extended)
 
 
 class NamedEvent:
