@@ -89,13 +89,24 @@ class Connection:
     def _attempt(self, header: dict[str, Any], data: records.Buffer) -> Reply | None:
         if not self._sockets and not self._connect():
             return None
-        if not isinstance(self.clock, RemoteClock):
-            return self._exchange(header, data)
+        if isinstance(self.clock, RemoteClock):
+            return self._ask_gateway(self.clock, header, data)
+        while len(data) > protocol.LARGE_BYTES:
+            turn = self._exchange({"op": "turn", "bytes": len(data), "wait_s": 1}, b"")
+            if turn is None or "error" in turn.header:
+                return turn
+            if turn.header:
+                break
+        return self._exchange(header, data)
+
+    def _ask_gateway(
+        self, clock: RemoteClock, header: dict[str, Any], data: records.Buffer
+    ) -> Reply | None:
         if len(data) > protocol.MAX_REMOTE_BYTES:
             most_mb = protocol.MAX_REMOTE_BYTES / 1e6
             raise BenchsideError(f"A row from another machine holds at most {most_mb:.0f} MB.")
         due = time.perf_counter() - self._compared > COMPARE_CLOCKS_S
-        if due and not self._compare_clocks(self.clock):
+        if due and not self._compare_clocks(clock):
             return None
         started = time.perf_counter()
         reply = self._exchange(header, data)

@@ -10,6 +10,7 @@ from benchside.streams import Array
 from benchside.streams.clock import Clock, ticks_ns
 
 MOST_DRIFT = 100e-6  # Between two computers' quartz clocks.
+MOST_SLEW = 1e-3  # With a time service at work. A greater change is a step.
 MOST_READINGS = 2000
 
 
@@ -53,9 +54,13 @@ class Timebase:
         self.readings = [first]
 
     def add(self, reading: Reading) -> None:
-        index = bisect.bisect_left(self.readings, reading.their_ns, key=lambda r: r.their_ns)
-        if index == len(self.readings) or self.readings[index].their_ns != reading.their_ns:
-            self.readings.insert(index, reading)
+        last = self.readings[-1]
+        if (elapsed_ns := reading.their_ns - last.their_ns) <= 0:
+            return
+        leeway_ns = reading.error_ns + last.error_ns + MOST_SLEW * elapsed_ns
+        if abs(reading.offset_ns - last.offset_ns) > leeway_ns:
+            self.readings.clear()  # A clock was set. A line across that would stretch time.
+        self.readings.append(reading)
         if len(self.readings) > MOST_READINGS:
             del self.readings[1 : MOST_READINGS // 2 : 2]
 

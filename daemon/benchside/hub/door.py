@@ -85,7 +85,7 @@ class Door:
             front.bind(protocol.endpoint(settings.host, settings.port))
         except zmq.ZMQError as error:
             where = f"Port {settings.port} of {settings.host}"
-            raise BenchsideError(f"{where} cannot be used: {error.strerror}.") from None
+            raise BenchsideError(f"{where} cannot be used: {error}.") from None
         return front
 
     def _authenticate(self) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from pathlib import Path
 
 import tomli_w
@@ -13,6 +12,7 @@ from zmq.utils import z85
 from benchside.streams import BenchsideError
 from benchside.streams.files import make_private, whole_file, write_private
 from benchside.streams.settings import Settings
+from benchside.streams.text import read_toml
 
 
 def public_key(text: str) -> str:
@@ -29,6 +29,7 @@ class Guest(Settings):
     _is_key = field_validator("key")(public_key)
 
 
+_OWN_FILES = {".gitignore", "allowed.toml", "private.key.partial"}
 _GUESTS = TypeAdapter(dict[str, Guest])
 
 
@@ -42,8 +43,13 @@ class Keys:
         """Makes the key pair, unless there is one."""
         if not self._private.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
+            if {path.name for path in self.folder.iterdir()} - _OWN_FILES:
+                raise BenchsideError(
+                    f"{self.folder} holds other files. Keys need their own folder."
+                )
             make_private(self.folder)
-            (self.folder / ".gitignore").write_text("private.key\n", encoding="utf-8")
+            with (self.folder / ".gitignore").open("a", encoding="utf-8") as ignored:
+                ignored.write("private.key\n")
             write_private(self._private, zmq.curve_keypair()[1].decode() + "\n")
 
     def pair(self) -> tuple[bytes, bytes]:
@@ -70,15 +76,15 @@ class Keys:
     def guests(self) -> dict[str, Guest]:
         """Those who may connect, by name."""
         try:
-            return _GUESTS.validate_python(tomllib.loads(self._allowed.read_text("utf-8-sig")))
-        except FileNotFoundError:
-            return {}
+            if not self._allowed.exists():
+                return {}
+            return _GUESTS.validate_python(read_toml(self._allowed)[1])
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            problem = f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
-        except (OSError, ValueError) as error:
+            problem = f"{self._allowed}: {'.'.join(map(str, error['loc']))}: {error['msg']}"
+        except (BenchsideError, OSError) as error:
             problem = str(error)
-        raise BenchsideError(f"{self._allowed} cannot be read, so nobody is let in. {problem}.")
+        raise BenchsideError(f"The list of keys cannot be read, so nobody is let in. {problem}")
 
     def save(self, guests: dict[str, Guest]) -> None:
         with whole_file(self._allowed, replace=True) as partial:

@@ -19,6 +19,8 @@ DEFAULT_PORT = 5710
 HEARTBEAT_S = 0.5
 TAKEOVER_S = 2.0
 """A script's stream may be taken by another once its writer has been silent for this long."""
+LARGE_BYTES = 16 * 2**20
+"""A larger message waits for its turn, so that all clients' together have a bound."""
 MAX_REMOTE_BYTES = 128 * 2**20
 """Of one frame from another machine. A stranger can send so much before it has shown a key."""
 

@@ -36,7 +36,7 @@ class Copier:
         self._out = self._copies[0].out  # For what is said once, of all.
         self._sessions = Sessions([(c.session, c.last) for c in self._copies if c.session])
         self._run: Run | None = None
-        self._problem = ""
+        self._problems: set[str] = set()  # Of the present outage.
         self._noted_ns = 0
 
     def run(self) -> None:
@@ -44,17 +44,14 @@ class Copier:
         with self._connection:
             pause_s = 0.0
             while self._out.wait(pause_s) or self._finishes_a_map(pause_s):
-                pause_s = self._step()
+                pause_s = self.step()
+        self.close()
+
+    def close(self) -> None:
         for copy in self._copies:
             copy.close(Status.STOPPED, "The daemon was stopped.")
 
-    def _finishes_a_map(self, pause_s: float) -> bool:
-        if not any(copy.out.layout and not copy.out.layout.continuous for copy in self._copies):
-            return False
-        time.sleep(pause_s)
-        return True
-
-    def _step(self) -> float:
+    def step(self) -> float:
         """Returns how long to wait before the next."""
         streams = [[copy.stream, copy.position] for copy in self._copies]
         try:
@@ -62,16 +59,23 @@ class Copier:
         except BenchsideError as error:
             self._complain(str(error))
             return RETRY_S
-        if self._problem:
-            self._problem = ""
+        if self._problems:
+            self._problems.clear()
             self._out.event("info", "connected", f"{self._host} answers. Catching up.")
         self._take(reply)
+        state = "catching up" if (more := reply.header["more"]) else "copying"
         for copy in self._copies:
             if copy.stream in (known := reply.header["streams"]):
-                copy.out.report("copying", f"{copy.stream} from {self._host}")
+                copy.out.report(state, f"{copy.stream} from {self._host}")
             else:
                 copy.out.report("waiting", lacks(self._host, copy.stream, known))
-        return 0 if reply.header["more"] else POLL_S
+        return 0 if more else POLL_S
+
+    def _finishes_a_map(self, pause_s: float) -> bool:
+        if not any(copy.out.layout and not copy.out.layout.continuous for copy in self._copies):
+            return False
+        time.sleep(pause_s)
+        return True
 
     def _take(self, reply: Reply) -> None:
         header, data = reply.header, memoryview(reply.data)
@@ -101,8 +105,8 @@ class Copier:
             copy.out.event("info", "clock", describe_offset(self._host, copy.last.offset_ns))
 
     def _complain(self, problem: str) -> None:
-        if problem != self._problem:
-            self._problem = problem
+        if problem not in self._problems:
+            self._problems.add(problem)
             self._out.event("warning", "disconnected", problem)
         for copy in self._copies:
             copy.out.report("connecting", problem)

@@ -7,7 +7,7 @@ import numpy as np
 from benchside.client.offsets import Reading, Timebase
 from benchside.hub.protocol import Position
 from benchside.journal import records
-from benchside.streams import Block, Close, Event, Layout, Open, Outlet, Status
+from benchside.streams import TIME, Block, Close, Event, Layout, Open, Outlet, Status
 
 OFFSETS = "clock_offsets"
 OFFSETS_APART_NS = 60 * 10**9
@@ -73,8 +73,9 @@ class Copy:
         self.out.open(self._layout.with_attributes(**self._origin, **{OFFSETS: offsets[:]}))
 
     def _push(self, block: Block, timebase: Timebase) -> None:
-        theirs = block["time"]
-        if self.out.layout and self.out.layout.fields != self._layout.fields:
+        # A client in another language may have left the times out.
+        theirs = block.get("time", np.full(block.rows, timebase.readings[-1].their_ns))
+        if self.out.layout and self.out.layout.fields != {**self._layout.fields, "time": TIME}:
             self.close(Status.ABANDONED, "The original of this segment was lost.")
         first = timebase.at(int(theirs[0]))
         if not self.out.layout:
@@ -83,8 +84,7 @@ class Copy:
             self._offsets.append(first)
         if len(self._offsets) > MOST_OFFSETS:
             self._offsets, self._apart_ns = self._offsets[::2], 2 * self._apart_ns
-        earliest_ns = max(self.out.last_time_ns, self.last.our_ns)
-        ours = np.maximum.accumulate(np.maximum(timebase.convert(theirs), earliest_ns))
+        ours = np.maximum.accumulate(np.maximum(timebase.convert(theirs), self.out.last_time_ns))
         last = timebase.at(int(theirs[-1]))
         self.last = last._replace(offset_ns=int(ours[-1]) - last.their_ns)
         self.out.push(block.replace(time=ours), remember=self._memo())

@@ -2,7 +2,8 @@
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from benchside.journal.plan import OPERATOR_STREAMS, RESERVED_STREAMS, Plan
 from benchside.journal.run import Journal
 from benchside.recording import open_run
 from benchside.recording.catalogue import entries
-from benchside.service.gateway.cursor import REPLY_BYTES, Cursor
+from benchside.service.gateway.cursor import Cursor
 from benchside.service.gateway.shelf import Shelf, Shelved
 from benchside.streams.layout import check_name
 from benchside.streams.operator import MARKS
@@ -35,12 +36,8 @@ class Originals:
         hub.request("read", stream=MARKS, run=0, offset=0)  # A stopping hub waits for its readers.
         with self._lock:
             # The runs are listed first, so that none is read before all that preceded it.
-            states = {number: state for number, state, _ in hub.request("runs").header["runs"]}
-            self._unsealed = {
-                number: self._unsealed.get(number) or _Unsealed(self._folders.journal(number))
-                for number in states
-            }
-            runs = self._shelf.runs() | {n: run.about for n, run in self._unsealed.items()}
+            states = self._list_unsealed(hub)
+            runs = ChainMap({n: run.about for n, run in self._unsealed.items()}, self._shelf.runs())
             cursors = [self._cursor(name, position) for name, position in streams]
             if "recording" in states.values():
                 self._place(cursors, runs, start)
@@ -58,17 +55,28 @@ class Originals:
             }
         return Reply(header, b"".join(cursor.data for cursor in cursors))
 
+    def _list_unsealed(self, hub: Connection) -> dict[int, str]:
+        """Their states. The journal of a run that is recovered may have been rewritten."""
+        listed, known = hub.request("runs").header["runs"], self._unsealed
+        self._unsealed = {
+            number: known[number]
+            if number in known and known[number].journal.info.recovered == recovered
+            else _Unsealed(self._folders.journal(number))
+            for number, _, recovered in listed
+        }
+        return {number: state for number, state, _ in listed}
+
     def _cursor(self, stream: str, position: Sequence[Any] | None) -> Cursor:
         check_name(stream, "stream")
         if stream in self._plan.stages:
             raise Refused(f'"{stream}" is a stage. Mirror its source, and put the stage here.')
         return Cursor(stream, Position(*position) if position else Position(0, ""))
 
-    def _place(self, cursors: list[Cursor], runs: dict[int, Shelved], start: str) -> None:
+    def _place(self, cursors: list[Cursor], runs: Mapping[int, Shelved], start: str) -> None:
         """Gives a position to those that have none, or one from another recording folder."""
         for cursor in cursors:
             number, run_id = cursor.position[:2]
-            if number > max(runs) or (number in runs and runs[number].id != run_id):
+            if number > max(self._unsealed) or (number in runs and runs[number].id != run_id):
                 cursor.start_over()
         if fresh := [cursor for cursor in cursors if not cursor.position.run]:
             # A stream that joins others begins where they are, since earlier copies are sealed.
@@ -77,11 +85,13 @@ class Originals:
                 cursor.position = Position(first, runs[first].id if first in runs else "")
 
     def _read(
-        self, cursors: list[Cursor], runs: dict[int, Shelved], states: dict[int, str]
+        self, cursors: list[Cursor], runs: Mapping[int, Shelved], states: dict[int, str]
     ) -> tuple[Shelved | None, bool]:
         """The run that it got to, unless the last has ended, and whether more may be there."""
-        earliest = min(cursor.next_run for cursor in cursors)
-        for number in sorted(number for number in runs if number >= earliest):
+        earliest = max(0, min(cursor.next_run for cursor in cursors))
+        for number in (
+            n for n in range(earliest, max([self._shelf.newest, *states]) + 1) if n in runs
+        ):
             run = runs[number]
             due = [cursor for cursor in cursors if cursor.enter(number, run.id)]
             if due and number not in states:
@@ -91,14 +101,14 @@ class Originals:
                 index = self._unsealed[number].index(cursor.stream)
                 cursor.read(index.segments, index.events, ended=states[number] != "recording")
             if states.get(number) == "recording":
-                return run, any(len(cursor.data) > REPLY_BYTES / 2 for cursor in cursors)
+                return run, any(cursor.may_have_more for cursor in cursors)
             if any(cursor.data for cursor in cursors):
                 return run, True
         return None, False
 
-    def _first(self, runs: dict[int, Shelved], start: str) -> int:
+    def _first(self, runs: Mapping[int, Shelved], start: str) -> int:
         if start == "run":
-            return max(runs)
+            return max(self._unsealed)
         kept = (n for n, run in runs.items() if (self._folders.runs / run.file).is_file())
         return min([*kept, *self._unsealed])
 

@@ -25,6 +25,10 @@ class Cursor:
     def next_run(self) -> int:
         return self.position.run + self.position.done
 
+    @property
+    def may_have_more(self) -> bool:
+        return len(self.data) > REPLY_BYTES / 2  # Whole rows may leave up to half of it unused.
+
     def enter(self, run: int, run_id: str) -> bool:
         """Whether `run` is the one to read now."""
         if self._waits or run < self.next_run:

@@ -43,6 +43,7 @@ class Shelf:
         self._path = folders.shelf
         self._offset = 0
         self._runs: dict[int, Shelved] = {}
+        self.newest = 0
 
     def runs(self) -> dict[int, Shelved]:
         """By number, up to the moment."""
@@ -52,5 +53,5 @@ class Shelf:
                 self._offset += len(line)
                 with contextlib.suppress(ValidationError):
                     run = Shelved.model_validate_json(line)
-                    self._runs[run.number] = run
+                    self._runs[run.number], self.newest = run, max(self.newest, run.number)
         return self._runs

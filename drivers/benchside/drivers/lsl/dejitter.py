@@ -10,7 +10,7 @@ from benchside.streams import Array
 SETTLE_S = 1.0
 SETTLE_CHUNKS = 5
 FIT_S = 30
-POINTS_PER_S = 20
+POINTS_PER_S = 100
 LEAST_TOLERANCE_S = 1e-3
 
 

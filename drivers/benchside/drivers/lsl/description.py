@@ -1,11 +1,14 @@
 """From the XML in which an LSL stream describes itself to a layout, and from samples to rows."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from xml.etree import ElementTree
 
 import numpy as np
 
+from benchside.drivers.lsl.settings import IDENTITY
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout
 from benchside.streams.errors import suggest
 
@@ -23,7 +26,8 @@ class Channel:
 class Description:
     def __init__(self, xml: str) -> None:
         try:
-            root = ElementTree.fromstring(xml)
+            # liblsl lets control characters through, which XML forbids.
+            self._root = root = ElementTree.fromstring(re.sub(r"&#0?([0-2]?\d|3[01]);", " ", xml))
         except ElementTree.ParseError as error:
             raise BenchsideError(f"An LSL stream's description cannot be read: {error}.") from None
         self.xml = xml
@@ -31,26 +35,26 @@ class Description:
         self.uid, self.name = self.properties["uid"], self.properties["name"]
         self.rate_hz = float(self.properties["nominal_srate"])
         self.dtype = DTYPES.get(form := self.properties["channel_format"], form)
-        # A description may list no channels, or too few, or too many.
-        listed = iter(root.findall("desc/channels/channel"))
-        self.channels = [
-            _channel(next(listed, ElementTree.Element("channel")), number)
-            for number in range(1, int(self.properties["channel_count"]) + 1)
-        ]
+        self.count = int(self.properties["channel_count"])
 
     def __str__(self) -> str:
-        keys = ("name", "type", "source_id", "hostname")
-        about = ", ".join(f'{key} = "{self.properties[key]}"' for key in keys)
+        about = ", ".join(f'{key} = "{self.properties[key]}"' for key in IDENTITY)
         rate = f"at {self.rate_hz:g} Hz" if self.rate_hz else "at no fixed rate"
-        return f"{about}: {len(self.channels)} × {self.properties['channel_format']} {rate}"
+        return f"{about}: {self.count} × {self.properties['channel_format']} {rate}"
 
     def has(self, wanted: Mapping[str, str]) -> bool:
         return all(self.properties[key].casefold() == wanted[key].casefold() for key in wanted)
 
+    @cached_property
+    def channels(self) -> list[Channel]:
+        """A description may list none, or too few, or too many."""
+        listed, blank = iter(self._root.findall("desc/channels/channel")), ElementTree.Element("")
+        return [_channel(next(listed, blank), index + 1) for index in range(self.count)]
+
     @property
     def is_markers(self) -> bool:
         """Whether samples are names or codes of moments."""
-        codes = len(self.channels) == 1 and self.dtype.startswith("int")
+        codes = self.count == 1 and self.dtype.startswith("int")
         typed = "marker" in self.properties["type"].casefold()
         return self.dtype == TEXT or (not self.rate_hz and (codes or typed))
 
@@ -76,11 +80,11 @@ class Fields:
     def __init__(self, stream: Description, named: Mapping[str, str | int]) -> None:
         self._stream = stream
         self._own = {field: stream.index(channel) for field, channel in named.items()}
-        self._rest = [i for i in range(len(stream.channels)) if i not in self._own.values()]
+        self._rest = [i for i in range(stream.count) if i not in self._own.values()]
         if stream.dtype == TEXT:
             self._own |= {f"label_{index + 1}": index for index in self._rest if index}
             self._rest = []
-        elif stream.is_markers and self._rest == [0] == list(range(len(stream.channels))):
+        elif stream.is_markers and stream.count == 1 and self._rest:
             self._own, self._rest = {"code": 0}, []
 
     def layout(self) -> Layout:
@@ -98,8 +102,7 @@ class Fields:
                 "channel_unit": Constant(np.array(units), axes=("channel",)),
                 "channel_type": Constant(np.array([c.type for c in rest]), axes=("channel",)),
             }
-        keys = ("name", "type", "source_id", "hostname")
-        attributes: dict[str, object] = {f"lsl_{key}": stream.properties[key] for key in keys}
+        attributes: dict[str, object] = {f"lsl_{key}": stream.properties[key] for key in IDENTITY}
         attributes["lsl_xml"] = stream.xml
         if stream.rate_hz:
             attributes["rate_hz"] = stream.rate_hz

@@ -1,5 +1,7 @@
 """Writing one outlet's samples, with their times on the daemon's clock."""
 
+import math
+
 import numpy as np
 
 from benchside.drivers.lsl.dejitter import Dejitter, Stretch
@@ -7,7 +9,7 @@ from benchside.drivers.lsl.description import Description, Fields
 from benchside.drivers.lsl.settings import LSLSettings
 from benchside.streams import Array, Block, Outlet, Status
 
-BUFFER_S = 360  # LSL's own, so no sample can be older than this.
+BUFFER_S = 360  # Of samples that wait for us, at both ends.
 FURTHEST_AHEAD_S = 1.0
 LEAST_REGULAR_HZ = 10
 OUTAGE_S = 1.0
@@ -41,8 +43,10 @@ class Recorder:
     def _choose_offset(self, stamp_ns: int, offset_ns: int | None) -> None:
         """Some senders stamp with a device's clock or the date. Those are timed by arrival."""
         arrival_ns = self._out.clock.now_ns() - stamp_ns
+        # Once LSL's offset has proved right, old samples have only been waiting out an outage.
+        oldest_s = math.inf if self._offset_ns and self._own_offset_ns is None else BUFFER_S
         for candidate_ns in (offset_ns, self._own_offset_ns):
-            if candidate_ns and -FURTHEST_AHEAD_S < (arrival_ns - candidate_ns) / 1e9 < BUFFER_S:
+            if candidate_ns and -FURTHEST_AHEAD_S < (arrival_ns - candidate_ns) / 1e9 < oldest_s:
                 self._offset_ns = candidate_ns
                 return
         if self._own_offset_ns is None:

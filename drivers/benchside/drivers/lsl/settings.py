@@ -6,6 +6,7 @@ from benchside.streams import BenchsideError
 from benchside.streams.layout import check_name
 from benchside.streams.settings import Settings
 
+IDENTITY = ("name", "type", "source_id", "hostname")
 OWN_FIELDS = ("time", "lsl_time", "samples", "label", "channel", "channel_unit", "channel_type")
 
 
@@ -38,5 +39,4 @@ class LSLSettings(Settings):
     @property
     def wanted(self) -> dict[str, str]:
         """The properties that a stream must have."""
-        given = self.model_dump(include={"name", "type", "source_id", "hostname"})
-        return {key: value for key, value in given.items() if value}
+        return {key: value for key in IDENTITY if (value := getattr(self, key))}
