@@ -57,7 +57,7 @@ def fuzz(name: str, folder: Path, inputs: int, start: int) -> tuple[int, dict[st
         parser.parse(_saved(folder / parser.name, sample))
     if hasattr(psutil, "RLIMIT_AS"):
         cap = process.memory_info().vms + parser.memory_mb * 10**6
-        process.rlimit(psutil.RLIMIT_AS, (cap, cap))
+        process.rlimit(psutil.RLIMIT_AS, (cap, psutil.RLIM_INFINITY))
 
     @seed(start)
     @settings(
@@ -75,6 +75,7 @@ def fuzz(name: str, folder: Path, inputs: int, start: int) -> tuple[int, dict[st
             faults.setdefault(found, data)
 
     try_one()
+    faulthandler.cancel_dump_traceback_later()
     return len(tried), faults
 
 
@@ -86,21 +87,20 @@ def _saved(path: Path, data: bytes) -> Path:
 def run(folder: Path, size: int, start: int) -> Outcome:
     """`size` inputs for each parser."""
     outcome, total = Outcome(), 0
-    for name in (names := list(parsers())):
-        (own := folder / name).mkdir()
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        for name in (names := list(parsers())):
+            (own := folder / name).mkdir()
             try:
                 tried, faults = process.submit(fuzz, name, own, size, start).result()
             except BrokenProcessPool:
                 outcome.violations.append(f"{name}: a hang or a crash, on the input in {own}.")
-                continue
-        total += tried
-        for number, (found, data) in enumerate(faults.items()):
-            outcome.violations.append(
-                f"{name}: {found}, on {_saved(own / f'fault{number}', data)}."
-            )
+                break
+            total += tried
+            for number, (found, data) in enumerate(faults.items()):
+                kept = _saved(own / f"fault{number}", data)
+                outcome.violations.append(f"{name}: {found}, on {kept}.")
     outcome.figures["Damaged inputs"] = f"{total:,}, for {len(names)} parsers"
     return outcome
 
 
-SCENARIOS = [Scenario("fuzz", run, 2000)]
+SCENARIOS = [Scenario("fuzz", run, 3000)]

@@ -87,6 +87,8 @@ CASES = [
     ("line.txt", "hr800", lambda: b"1" * 20_000_000, "longer than 8,000,000"),
     ("axis.txt", "hr800", lambda: b"\t1\t2" * 300_000 + b"\n", "at most 500,000 channels"),
     ("header.txt", "hr800", lambda: b"#a=b\n" * 10**6, "over 10,000 lines"),
+    ("remarks.txt", "hr800", lambda: (b"#a=" + b"b" * 10**6 + b"\n") * 9, "4 MB of header"),
+    ("wide.csv", "hr800", lambda: b"a," * 201 + AXIS[1:] + b"1," * 201 + AXIS[1:], "over 200"),
     ("line.csv", "hr800", lambda: b"1," * 10**7, "longer than 8,000,000"),
     ("ragged.csv", "hr800", lambda: AXIS + b"a,1\n" * 10**4 + AXIS, "too few values"),
     ("large.csv", "hr800", 500 * 10**6 + 1, "limit of 500 MB"),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchside.streams import BenchsideError
-from benchside.streams.tables import table_with_headings
+from benchside.streams.table_start import table_with_headings
 from benchside.streams.text import Text
 
 

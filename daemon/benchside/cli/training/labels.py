@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from benchside.recording.spreadsheets import from_text
 from benchside.streams import BenchsideError
-from benchside.streams.tables import Table, table_with_headings
+from benchside.streams.table_start import table_with_headings
+from benchside.streams.tables import Table
 from benchside.streams.text import Text, typed_path
 
 # Headings in order of preference. One that is overlooked would put a patient on both sides.

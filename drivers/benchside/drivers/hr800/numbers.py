@@ -36,6 +36,13 @@ def parse_tidy_rows(text: bytes, leading: int, channels: int, mark: bytes) -> tu
     return first.reshape(-1, leading), values
 
 
+def is_number(word: bytes) -> bool:
+    try:
+        return b"_" not in word and not abs(float(word)) > LARGEST
+    except ValueError:
+        return False
+
+
 def _load(lines: list[bytes]) -> Array:
     table = np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
     if (np.abs(table) > LARGEST).any():

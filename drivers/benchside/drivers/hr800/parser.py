@@ -17,7 +17,7 @@ from benchside.drivers.hr800.header import (
     may_be_picture,
     parse_header,
 )
-from benchside.drivers.hr800.numbers import LARGEST, parse_rows, parse_tidy_rows
+from benchside.drivers.hr800.numbers import is_number, parse_rows, parse_tidy_rows
 from benchside.streams import Array, BenchsideError, Block, Layout
 from benchside.streams.numerals import NUMBER
 from benchside.streams.text import MAX_LINE_CHARACTERS
@@ -74,6 +74,17 @@ class Parser:
             start = stop
         return [Block.concatenate(blocks)] if blocks else []
 
+    def finish(self) -> list[Block]:
+        if self._rest[-1:].strip():
+            self.doubt = "its last line has no end, so its last number may be cut short"
+        self._add_lines(self._rest)
+        blocks = self._parse(finished=True)
+        if not self._rows:
+            if not self._line_count:
+                raise Unfinished(f"{self.name} is empty. Export it again.")
+            self._fail(self._line_count, "ends before any spectrum. Was it cut short?", Unfinished)
+        return blocks
+
     def _feed_piece(self, data: bytes) -> list[Block]:
         # A CR at the very end may be the first half of a CRLF.
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
@@ -88,17 +99,6 @@ class Parser:
                 return [block]
         self._add_lines(data)
         return self._parse(finished=False)
-
-    def finish(self) -> list[Block]:
-        if self._rest[-1:].strip():
-            self.doubt = "its last line has no end, so its last number may be cut short"
-        self._add_lines(self._rest)
-        blocks = self._parse(finished=True)
-        if not self._rows:
-            if not self._line_count:
-                raise Unfinished(f"{self.name} is empty. Export it again.")
-            self._fail(self._line_count, "ends before any spectrum. Was it cut short?", Unfinished)
-        return blocks
 
     def _add_lines(self, data: bytes) -> None:
         if not self._line_count:
@@ -174,9 +174,7 @@ class Parser:
         if 0 < declared_coordinates(header) < coordinates:
             self._fail(first.number, "the first number of the spectral axis is missing.")
         if coordinates == 3 and not declared_coordinates(header):
-            self.doubt = (
-                "it is read as a volume, and may be a map whose axis lacks its first number"
-            )
+            self.doubt = "it is read as a volume, but may be a map whose axis lacks a number"
         if coordinates == 1 and not self.allow_pictures and may_be_picture(header, axis):
             if len(rows) < 2 and not finished:
                 return None
@@ -213,7 +211,7 @@ class Parser:
         error = OtherLayout if line.number == self._body_line else BenchsideError
         error = Unfinished if line.number == self._line_count else error
         words = re.findall(rb"[^\0- ]+", line.text)
-        for word in (header_text(word[:30]) for word in words if not _is_number(word)):
+        for word in (header_text(word[:30]) for word in words if not is_number(word)):
             if NUMBER.fullmatch(word) and "e" not in word.lower():  # As a spreadsheet shows it.
                 error = OtherLayout
             self._fail(line.number, f"{word!r} is not a number. {WAY_OUT}", error)
@@ -232,10 +230,3 @@ class Parser:
 
     def _fail(self, line: int, cause: str, error: type[Exception] = BenchsideError) -> NoReturn:
         raise error(f"{self.name}, line {line}: {cause}")
-
-
-def _is_number(word: bytes) -> bool:
-    try:
-        return b"_" not in word and not abs(float(word)) > LARGEST
-    except ValueError:
-        return False

@@ -20,14 +20,13 @@ from benchside.drivers.hr800.header import (
 from benchside.drivers.hr800.parser import PICTURE
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Segment
 from benchside.streams.numerals import NUMBER, is_spreadsheet_error, number
-from benchside.streams.tables import (
-    MAX_TABLE_BYTES,
-    Table,
+from benchside.streams.table_start import (
     cells_of,
     table_of_numbers,
     trimmed,
     with_damaged_first_row,
 )
+from benchside.streams.tables import MAX_TABLE_BYTES, Table
 from benchside.streams.text import NOT_DECODED, Text
 
 TOP_BYTES = 2**20

@@ -13,7 +13,8 @@ from benchside.drivers.skalar.settings import EYES, LOWEST_RATE_HZ, POSITIONS, S
 from benchside.drivers.skalar.timing import round_rate
 from benchside.streams import TIME, Array, BenchsideError, Block, Layout, Segment, Status
 from benchside.streams.numerals import NUMBER
-from benchside.streams.tables import MAX_TABLE_BYTES, Table, table_with_headings
+from benchside.streams.table_start import table_with_headings
+from benchside.streams.tables import MAX_TABLE_BYTES, Table
 from benchside.streams.text import NOT_DECODED, Text
 
 USUAL_FIELDS = ("time", *EYES, "trigger", "target")

@@ -16,7 +16,7 @@ from benchside.processing.spectra.axis import (
     within,
 )
 from benchside.streams import Array, BenchsideError, Constant
-from benchside.streams.tables import table_of_numbers, with_damaged_first_row
+from benchside.streams.table_start import table_of_numbers, with_damaged_first_row
 from benchside.streams.text import Text
 
 MAX_REFERENCES = 2000
