@@ -54,9 +54,8 @@ def measure():
         yield Figure("Starting, with two files", start_s)
         each_s = {}
         for files in (100, 1000):
-            seconds, rows = batch(spectra := archive(root / str(files), files, 1), 2)
+            seconds, rows = batch(archive(root / str(files), files, 1), 2)
             assert len(rows) == files
             each_s[files] = (seconds - start_s) / (files - 2)
         yield Figure("Each further spectrum, among 100", each_s[100])
         yield Figure("Each further spectrum, among 1,000", each_s[1000], target=1.2 * each_s[100])
-        yield Figure("Resuming when all 1,000 are done", batch(spectra, 2)[0])

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from benchside.cli.main import benchside
 from benchside.recording import open_run
@@ -70,6 +71,14 @@ def test_a_model_is_found_if_it_moved_with_the_run_and_asked_for_if_not(lab, tmp
         cli("analyze", run, "-o", "told.h5")
     cli("analyze", run, "-o", "told.h5", "--model", "elsewhere.h5")
     assert_same_runs(tmp_path / "told.h5", run)
+
+
+def test_a_model_that_was_never_there_is_not_missed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)).save("a.png")
+    cli("analyze", "a.png", "-o", "first.h5")
+    cli("analyze", "first.h5", "-o", "again.h5")
+    assert_same_runs("again.h5", "first.h5")
 
 
 def test_a_plug_in_that_is_gone_fails_its_stage_alone(lab):

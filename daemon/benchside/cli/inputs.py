@@ -51,7 +51,10 @@ class Inputs:
             if source or file in self.named:
                 files.setdefault(source or next(iter(drivers)), []).append(file)
         if not files:
-            raise BenchsideError(f"{self.paths[0]} holds no file that a driver reads.")
+            raise BenchsideError(
+                f"{self.paths[0]} holds no file that a driver reads. "
+                "For earlier runs, name the files or add --each."
+            )
         return files
 
     def layouts(self, plan: Plan, source: str) -> list[Layout]:

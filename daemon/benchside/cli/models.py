@@ -3,20 +3,31 @@
 from pathlib import Path
 
 from benchside.journal.plan import Part, Plan
-from benchside.processing.classification.store import kind_of, read_metadata
 from benchside.streams import BenchsideError
 
 
+def require_model(model: Path) -> None:
+    if not model.is_file():
+        raise BenchsideError(
+            f"There is no model {model}. `benchside train` or `benchside save-chain` makes one."
+        )
+
+
+def kind_of(path: Path) -> str:
+    from benchside.processing.classification import store  # It brings Numba, which not all need.
+
+    return store.kind_of(path)
+
+
 def is_for_spectra(model: Path) -> bool:
+    from benchside.processing.classification.store import read_metadata
+
     return kind_of(model) == "chain" or "spectra" in (read_metadata(model).get("features") or {})
 
 
 def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:
     """A model of spectra brings its own cleaning, so it replaces stages that nobody asked for."""
-    if not model.is_file():
-        raise BenchsideError(
-            f"There is no model {model}. `benchside train` or `benchside save-chain` makes one."
-        )
+    require_model(model)
     is_chain = kind_of(model) == "chain"
     users = [
         part

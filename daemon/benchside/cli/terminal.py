@@ -49,7 +49,11 @@ def show(what: RenderableType) -> None:
     """In a pipe nothing is wrapped, so that grep sees whole rows."""
     if console.is_terminal:
         console.print(what)
-        return
+    else:
+        show_unwrapped(what)
+
+
+def show_unwrapped(what: RenderableType) -> None:
     for segments in console.render_lines(what, console.options.update(width=10_000), pad=False):
         print("".join(segment.text for segment in segments).rstrip(), flush=True)
 

@@ -7,10 +7,13 @@ from typing import Any
 
 from benchside.client import Lab, NoDaemon
 from benchside.dashboard.access import bind
+from benchside.hub.keys import Keys
 from benchside.journal.folders import Folders
+from benchside.journal.mounts import refuse_bare_mount_point
 from benchside.journal.plan import SCRIPT, Part, Plan
 from benchside.service import plugins
 from benchside.service.hosting import stage_specs
+from benchside.streams import BenchsideError
 from benchside.streams.driver import Finding
 from benchside.streams.errors import explain
 
@@ -25,6 +28,10 @@ def findings(plan: Plan) -> Iterator[tuple[str, Finding]]:
         running = {}
         yield "hub", _port("127.0.0.1", plan.hub.port)
         yield "dashboard", _port(plan.dashboard.host, plan.dashboard.port)
+        if plan.network:
+            yield "network", _port(plan.network.host, plan.network.port)
+    if plan.network:
+        yield "network", _keys(Keys(plan.network.keys))
     for name, source in plan.sources.items():
         if source.type != SCRIPT:
             yield from ((name, finding) for finding in _source(source, running.get(name)))
@@ -46,7 +53,10 @@ def _disk(plan: Plan) -> Finding:
     folder = plan.recording.folder
     existing = next((path for path in (folder, *folder.parents) if path.exists()), folder)
     try:
+        refuse_bare_mount_point(Folders(folder))
         tempfile.TemporaryFile(dir=existing).close()
+    except BenchsideError as error:
+        return Finding(False, str(error))
     except OSError as error:
         return Finding(False, f"{folder} cannot be written: {error.strerror}.")
     free_mb, floor_mb = shutil.disk_usage(existing).free / 1e6, plan.recording.min_free_mb
@@ -60,6 +70,14 @@ def _port(host: str, port: int | None) -> Finding:
     except OSError as error:
         return Finding(False, f"port {port or 0} of {host} cannot be used: {error.strerror}.")
     return Finding(True, f"port {port} is free." if port else f"takes a free port of {host}.")
+
+
+def _keys(keys: Keys) -> Finding:
+    try:
+        key, guests = keys.public(), ", ".join(keys.guests())
+    except BenchsideError as error:
+        return Finding(False, str(error))
+    return Finding(True, f"its key is {key}. It lets in {guests or 'nobody'}.")
 
 
 def _source(source: Part, running: dict[str, Any] | None) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import os
 
+import h5py
 import pytest
 
 from benchside.cli.batch import summary
@@ -59,6 +60,15 @@ def test_the_points_of_a_map_stay_together(planned, tmp_path):
     config.write_text('[sources.raman]\ndriver = "hr800"\nfolder = "x"\nmode = "points"')
     files = ["in/tooth_1.txt", "in/tooth_2.txt", "in/bone_1.txt"]
     assert planned(files, ["in"], "out", config) == {"bone.txt": "bone.h5", "tooth.txt": "tooth.h5"}
+
+
+def test_among_several_instruments_a_model_goes_to_its_own(planned, tmp_path):
+    planned(["in/a.png", "in/b.txt"], ["in"], "out")
+    with h5py.File(chain := tmp_path / "in" / "chain.h5", "w") as file:
+        file.attrs["format"] = "benchside chain"
+    image, spectra = Planner([tmp_path / "in"], tmp_path / "out", None, chain).jobs()
+    assert [stage.settings["model"] for stage in spectra.plan.stages.values()] == [str(chain)]
+    assert image.plan.stages["prediction"].settings["model"] != str(chain)
 
 
 def test_a_recipe_follows_the_content_of_named_files_and_not_their_place(tmp_path):

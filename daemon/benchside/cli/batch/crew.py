@@ -14,7 +14,6 @@ from pathlib import Path
 from benchside.cli.batch import worker
 from benchside.cli.batch.jobs import Job, Outcome
 
-ATTEMPTS = 2
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -33,12 +32,13 @@ class _Crew:
         self.all: list[subprocess.Popen[bytes]] = []
         self.idle: list[subprocess.Popen[bytes]] = []
         self.is_dismissed = False
+        self.lock = threading.Lock()
 
     def attempt(self, job: Job) -> Outcome:
         """A first death may be no fault of the file's, as when memory ran short."""
         line, how = job.to_line(), "was stopped"
-        for _ in range(ATTEMPTS):
-            if (process := self._hire()) is None:
+        for fresh in (False, True):
+            if (process := self._hire(fresh=fresh)) is None:
                 break
             assert process.stdin
             assert process.stdout
@@ -53,18 +53,18 @@ class _Crew:
         return Outcome(status="failed", remarks=f"The process that analyzed it {how}, twice.")
 
     def dismiss(self) -> None:
-        with _lock:
+        with self.lock:
             self.is_dismissed = True
         while self.all:
             (process := self.all.pop()).kill()
             process.wait()
             _close(process)
 
-    def _hire(self) -> subprocess.Popen[bytes] | None:
-        with _lock:
+    def _hire(self, *, fresh: bool) -> subprocess.Popen[bytes] | None:
+        with self.lock:
             if self.is_dismissed:
                 return None
-            if self.idle:
+            if self.idle and not fresh:
                 return self.idle.pop()
             process = subprocess.Popen(
                 # With -P, nothing is imported from the current folder, which may be anybody's data.
@@ -80,7 +80,6 @@ class _Crew:
             return process
 
 
-_lock = threading.Lock()
 _crews: dict[Path, _Crew] = {}
 
 

@@ -1,5 +1,6 @@
 """Where jobs are attempted: in threads here, or in those of a Dask cluster's workers."""
 
+import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -29,6 +30,8 @@ def on_cluster(scratch: Path, scheduler: str) -> Iterator[Executor]:
     with needs_extra("dask", "--scheduler"):
         from distributed import Client
 
+    # It would log tracebacks of what is reported here in a line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

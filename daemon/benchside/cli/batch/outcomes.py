@@ -8,6 +8,7 @@ from benchside.recording import StoredRun, StoredSegment
 from benchside.streams import Status
 
 MOST_REMARKS = 3
+CLUSTERS = ("fuzzy_cmeans", "kmeans", "apply_chain")
 
 
 def outcome_of(run: StoredRun, notes: list[str], *, is_rerun: bool) -> Outcome:
@@ -19,12 +20,17 @@ def outcome_of(run: StoredRun, notes: list[str], *, is_rerun: bool) -> Outcome:
     failures = [(name, s.reason) for name, s in stages if s.status == Status.FAILED]
     errors = [event.message for event in events if event.kind == "refused"]
     warnings = [event.message for event in events if event.level != "info"]
+    warnings += [s.attributes["note"] for s in _results(run, *CLUSTERS) if "note" in s.attributes]
+    warnings += [reason for s in labelled for reason in dict.fromkeys(s["reason"]) if reason]
     skips = [(name, s.reason) for name, s in stages if s.status == Status.SKIPPED and s.reason]
 
     first_to_say: dict[str, str] = {}  # Stages downstream repeat the reason.
     for name, reason in (*failures, *skips):
         first_to_say.setdefault(reason, f"{name}: {reason}")
-    remarks = [*dict.fromkeys([*errors, *first_to_say.values(), *warnings, *notes])]
+    remarks: list[str] = []
+    for text in (*errors, *first_to_say.values(), *warnings, *notes):
+        if not any(text in earlier for earlier in remarks):
+            remarks.append(text)
     more = [f"And {len(remarks) - MOST_REMARKS:,} more."] * (len(remarks) > MOST_REMARKS)
     is_one_label = sum(segment.rows for segment in labelled) == 1 and labelled[0]["label"][0]
     return Outcome(
@@ -52,8 +58,7 @@ def _finding(run: StoredRun) -> str:
     if trials := _results(run, "vergence_trials"):
         accepted = sum(int(segment["accepted"].sum()) for segment in trials)
         return f"{accepted:,} of {sum(segment.rows for segment in trials):,} trials accepted"
-    clusters = _results(run, "fuzzy_cmeans", "kmeans", "apply_chain")
-    counts = sorted({segment.attributes["suggested_k"] for segment in clusters})
+    counts = sorted({segment.attributes["suggested_k"] for segment in _results(run, *CLUSTERS)})
     return f"{' or '.join(map(str, counts))} clusters" if counts else ""
 
 

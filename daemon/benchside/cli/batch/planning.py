@@ -5,28 +5,40 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from benchside.cli.batch import summary
 from benchside.cli.batch.identity import recipe_of
 from benchside.cli.batch.jobs import Job
 from benchside.cli.inputs import beneath, drivers_of, template_order, template_plan
-from benchside.cli.models import is_for_spectra, with_model
+from benchside.cli.models import is_for_spectra, kind_of, require_model, with_model
 from benchside.drivers.folder.arrival import Arrival
 from benchside.drivers.folder.scanner import Stamp
 from benchside.drivers.hr800.points import Points
 from benchside.drivers.hr800.settings import HR800Settings
 from benchside.journal.plan import Plan
-from benchside.processing.classification.store import kind_of
 from benchside.recording import open_run
 from benchside.service.configuration import load_plan
 from benchside.service.earlier import RUN_SUFFIXES, is_run, load_plan_for
 from benchside.streams import BenchsideError, MemoryOutlet
 
 
+class _Group(NamedTuple):
+    """What the files of one job have in common. An earlier run has no template or source."""
+
+    name: str
+    template: str = ""
+    source: str = ""
+
+
 class Planner:
+    """`plans` are those of the templates, or that of the given configuration with no name."""
+
     def __init__(
         self, inputs: Sequence[Path], out: Path, config: Path | None, model: Path | None
     ) -> None:
+        if model:
+            require_model(model)
         self.out, self.model, self.is_given = out, model and model.absolute(), config is not None
         paths = [p.resolve() if p.is_dir() else p.parent.resolve() / p.name for p in inputs]
         try:
@@ -37,18 +49,20 @@ class Planner:
         found = (beneath(p, RUN_SUFFIXES) if p.is_dir() else [p] for p in paths)
         self.files = self._without_results([*dict.fromkeys(f for files in found for f in files)])
         self.passed_over: list[Path] = []
-        plans = {"": self._load(config)} if config else {}
-        plans = plans or {name: template_plan(name) for name in template_order()}
+        if config:
+            plans = {"": self._load(config)}
+        else:
+            plans = {name: template_plan(name) for name in template_order()}
         self.plans = {name: self._within_root(plan) for name, plan in plans.items()}
 
     def jobs(self) -> list[Job]:
-        groups: dict[tuple[str, str, str], list[Path]] = {}
-        for template, source, name, file in self._assigned():
-            groups.setdefault((template, source, name), []).append(file)
-        used = {template for template, source, _ in groups if source or self.is_given}
+        groups: dict[_Group, list[Path]] = {}
+        for group, file in self._assigned():
+            groups.setdefault(group, []).append(file)
+        used = {group.template for group in groups} & self.plans.keys()
         plans = {template: self._with_model(template, used) for template in used}
         recipe = functools.cache(lambda template, source: recipe_of(plans[template], source))
-        results = _result_names([name for _, _, name in groups])
+        results = _result_names([group.name for group in groups])
         return [
             Job(
                 name=name,
@@ -59,16 +73,15 @@ class Planner:
                 model=self.model,
                 result=self.out / results[name],
             )
-            for (template, source, name), files in groups.items()
+            for (name, template, source), files in groups.items()
         ]
 
-    def _assigned(self) -> Iterator[tuple[str, str, str, Path]]:
-        """Each file with its template, its source and the name of its job."""
+    def _assigned(self) -> Iterator[tuple[_Group, Path]]:
         readers = [(t, *pair) for t, p in self.plans.items() for pair in drivers_of(p).items()]
         for file in self.files:
             name = file.relative_to(self.root).as_posix()
             if is_run(file) and (file in self.asked or not (file.is_file() and kind_of(file))):
-                yield "", "", name, file
+                yield _Group(name), file
                 continue
             reader = next((r for r in readers if file.is_file() and r[2].accepts(file)), None)
             if not reader and readers and (file in self.asked or not file.is_file()):
@@ -80,7 +93,7 @@ class Planner:
             if isinstance(driver.settings, HR800Settings) and driver.settings.mode == "points":
                 point = Arrival(name, file, Stamp(0, 0, 0))
                 name = Points(driver.settings, MemoryOutlet()).map_of(point) or name
-            yield template, source, name, file
+            yield _Group(name, template, source), file
 
     def _without_results(self, files: list[Path]) -> list[Path]:
         """What a batch wrote is an input only where its folder was asked for by itself."""

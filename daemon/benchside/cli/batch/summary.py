@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchside.cli.batch.jobs import Job, Outcome
-from benchside.cli.terminal import print_line, print_table
+from benchside.cli.terminal import print_line, show_unwrapped, table
 from benchside.recording.spreadsheets import write_csv
 from benchside.streams import BenchsideError
 
@@ -44,9 +44,8 @@ def show(done: Done, out: Path) -> None:
     good = [pair for pair in done if not pair[1].is_bad] if len(done) <= MOST_SHOWN else []
     if rows := [_row(job, outcome, out) for job, outcome in (*good, *bad)]:
         filled = [i for i in range(len(HEADINGS)) if any(row[i] != "" for row in rows)]
-        print_table(
-            [HEADINGS[i].capitalize() for i in filled], ([row[i] for i in filled] for row in rows)
-        )
+        headings = [HEADINGS[i].capitalize() for i in filled]
+        show_unwrapped(table(headings, ([row[i] for i in filled] for row in rows)))
     counts = Counter(outcome.status for _, outcome in done)
     line = f"{len(done):,} in all: " + ", ".join(f"{n:,} {s}" for s, n in counts.most_common())
     if before := sum(bool(outcome.result) and not outcome.is_new for _, outcome in done):
