@@ -83,9 +83,8 @@ def test_text_is_no_formula_and_no_path_yet_trains_as_typed(tmp_path):
     run = labelled_run(tmp_path / "-a.h5", pictures, enumerate(labels), files, sample="-12")
     export_labels([run], tmp_path / "set")
 
-    assert not any(
-        cell.startswith(tuple("=+-@")) for r in rows_of(tmp_path / "set") for cell in r.values()
-    )
+    cells = {cell for row in rows_of(tmp_path / "set") for cell in row.values()}
+    assert {cell for cell in cells if cell.strip().startswith(tuple("=+-@"))} == {"-12"}
     entries = read_labels(tmp_path / "set" / "labels.csv", lambda _: True).entries
     assert [(entry.label, entry.patient) for entry in entries] == [(x, "-12") for x in labels]
     assert [entry.path for entry in entries] == sorted((tmp_path / "set" / "images").iterdir())

@@ -123,8 +123,8 @@ def test_stages_give_the_stored_results_whichever_stream_is_ahead(rig, speeds):
     [path] = rig.stop()
     with open_run(path) as run, open_run(rig.folder / "lab" / MOLAR) as stored:
         assert run["trials"][0]["accepted"].tolist() == [True, False]
-        for stream, name in itertools.product(("eye", "trials"), ("time", None)):
+        for stream, name in (("eye", "left"), ("trials", "vergence")):
             now, then = run[stream][0], stored[stream][0]
-            name = name or then.layout.signal
+            assert now["time"].tolist() == then["time"].tolist()
             np.testing.assert_allclose(now[name], then[name], rtol=0, atol=1e-5)
     assert "disconnected" in command("verify", path).output

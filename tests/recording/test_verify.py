@@ -125,10 +125,10 @@ def test_what_is_missing_is_listed_with_its_reason(tmp_path):
     a, b = json.loads(done.output)
     assert (done.exit_code, a["state"], b["state"]) == (3, "whole", "incomplete")
     assert [tuple(finding.values()) for finding in a["findings"] + b["findings"]] == [
-        ("note", "eye, segment 1", "paused after 1 rows: Lunch."),
-        ("missing", "eye, segment 1", "outage after 3 rows: Unplugged."),
+        ("note", "eye, segment 1", "paused after row 1: Lunch."),
+        ("missing", "eye, segment 1", "outage after row 3: Unplugged."),
         ("missing", "eye, segment 1", "1 of 3 rows were lost, and hold NaN."),
-        ("missing", "map, segment 1", "stopped after 2 rows: 2 of 9 came."),
+        ("missing", "map, segment 1", "stopped after row 2: 2 of 9 came."),
     ]
     assert command("verify", paths[0]).exit_code == 0
 

@@ -43,7 +43,7 @@ class Replay(Driver[ReplaySettings]):
             with open_run(path) as run:
                 stream = self._stream(run)
                 rows = sum(segment.rows for segment in run[stream])
-            yield Finding(True, f'{path} has {rows:,} rows of "{stream}".')
+            yield Finding(True, f'{path} has "{stream}" to play. Rows: {rows:,}.')
         except BenchsideError as error:
             yield Finding(False, str(error))
         except OSError as error:

@@ -50,7 +50,7 @@ def _ending(segment: StoredSegment, where: str) -> Iterator[Finding]:
     is_missing = is_stopped or segment.status in MISSING_STATUSES
     if not is_missing and not segment.reason:
         return
-    after = f" after {segment.rows:,} rows" if segment.rows else ""
+    after = f" after row {segment.rows:,}" if segment.rows else ""
     message = f"{segment.status}{after}: {segment.reason}"
     yield Finding("missing" if is_missing else "note", where, message)
 

@@ -8,8 +8,8 @@ import orjson
 from benchside.recording.spreadsheets import csv_cell
 from benchside.streams import Array
 
-# A spreadsheet takes "-inf" for a formula, and an apostrophe would keep others from reading it.
-INFINITIES = {np.inf: "inf", -np.inf: " -inf"}
+# A spreadsheet takes "-inf" for a formula. This is a number, and too large to be any other.
+INFINITIES = {np.inf: "inf", -np.inf: "-1e999"}
 
 
 def lines(fields: Sequence[Array]) -> str:

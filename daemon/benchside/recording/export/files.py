@@ -103,7 +103,8 @@ def _maps(
     for number, segment in segments:
         layout = segment.layout
         coordinates = maps.coordinates(layout)
-        if segment.rows < 2 or not set(coordinates) & set(maps.SPATIAL):
+        is_trace = layout.signal in coordinates  # Such as of a gaze.
+        if segment.rows < 2 or is_trace or not set(coordinates) & set(maps.SPATIAL):
             continue
         names = [
             name
