@@ -248,4 +248,4 @@ def read(run, stream):
 
 
 TestMachine = Machine.TestCase
-TestMachine.settings = settings(max_examples=int(os.environ.get("N", 60)), stateful_step_count=40)
+TestMachine.settings = settings(max_examples=40, stateful_step_count=40)

@@ -39,10 +39,10 @@ class Disk:
     def spend(self, size: int) -> None:
         """Accounts for a write that is about to happen."""
         self.room -= 2 * size  # Once in the journal, and once more in the file.
+        if self.room < 0 and not self.alarm:
+            self._measure(size)
         if self.alarm:
             self._held_bytes = max(self._held_bytes, size)
-        elif self.room < 0:
-            self._measure(size)
 
     def fail(self, error: OSError) -> None:
         self.fault = True
@@ -60,8 +60,8 @@ class Disk:
         held_bytes, self._held_bytes = self._held_bytes, 0
         if not self._is_ours():
             raise FileNotFoundError(self._claim)
-        self.runs.retire(at_once=bool(self.alarm))
-        errors, self.failed_syncs = self.failed_syncs, []
+        self.runs.retire(at_once=self.fault)
+        errors = [self.failed_syncs.pop() for _ in range(len(self.failed_syncs))]
         if errors and not self.runs.is_gone:
             self.fail(errors[0])
         if self.fault:
@@ -76,7 +76,7 @@ class Disk:
         """After a fault, the disk may hold less than it did, and stages may have failed to read."""
         live, was_gone = self.runs.live, self.runs.is_gone
         doubted = [run for run in self._unsealed() if was_gone or not run.is_intact]
-        if live in doubted and live and live.is_intact:
+        if was_gone and live and live.is_intact:
             self.runs.roll_over("The recording folder was gone.")
         for run in doubted:
             self.runs.recover(run.info.number)
@@ -86,18 +86,23 @@ class Disk:
         floor = round(self.runs.plan.recording.min_free_mb * 1e6)
         sealing = sum(map(_sealing_bytes, self._unsealed()))
         needed = floor + sealing + ENDING_BYTES + 2 * incoming_bytes
+        if (
+            self.cause == FULL
+        ):  # Or a disk just at its floor would make one tiny file after another.
+            needed += floor // 10 + ENDING_BYTES
         self.free = shutil.disk_usage(self._folder).free
+        if self.free < needed:  # Sealed runs' journals are kept only for readers that lag.
+            self.runs.retire(at_once=True)
+            self.runs.delete_spent()
+            self.free = shutil.disk_usage(self._folder).free
         self.room = self.free - needed
         if self.room < 0:
             state = f"has {self.free / 1e6:,.0f} MB free and needs {needed / 1e6:,.0f} MB"
             self._raise_alarm(FULL, state, "there is room")
-            live = self.runs.live
-            if live and any(
-                log.rows for name, log in live.sources.items() if name not in OPERATOR_STREAMS
-            ):
+            sources = self.runs.live.sources if self.runs.live else {}
+            if any(log.rows for name, log in sources.items() if name not in OPERATOR_STREAMS):
                 self.runs.roll_over("The disk was full.")
-        # The margin keeps a disk that is just at its floor from making one tiny file after another.
-        elif self.alarm and (self.cause != FULL or self.room > floor / 10 + ENDING_BYTES):
+        elif self.alarm:
             self.alarm = self.cause = ""
             self.runs.event("info", "disk", "The disk can be recorded to again.")
 

@@ -17,17 +17,8 @@ from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT, MARKS, MARKS
 
 Header = dict[str, Any]
 
-_NEED_NO_DISK = (
-    "clock",
-    "draft",
-    "event",
-    "latest",
-    "runs",
-    "show_draft",
-    "size",
-    "status",
-    "supervise",
-)
+_SHOWING = ("clock", "draft", "latest", "runs", "show_draft", "size", "status")
+_NEED_NO_DISK = (*_SHOWING, "event", "supervise")
 
 
 class Draft(NamedTuple):
@@ -218,11 +209,10 @@ class Hub:
 
     def on_not_sealed(self, header: Header, _: Buffer) -> Reply:
         run, reason = self.runs[header["run"]], str(header["reason"])
-        if reason != run.obstacle:
-            self.runs.event(
-                "error", "sealing", f"A run waits in its journal to be sealed. {reason}"
-            )
-        run.obstacle, run.was_tried = reason, True
+        run.was_tried = True
+        if reason != run.obstacle and not self.disk.alarm:
+            run.obstacle, message = reason, f"A run waits in its journal to be sealed. {reason}"
+            self.runs.event("error", "sealing", message)
         return Reply({})
 
     def on_damaged(self, header: Header, _: Buffer) -> Reply:

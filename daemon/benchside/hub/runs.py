@@ -166,11 +166,10 @@ class Runs:
 
     def delete_spent(self) -> None:
         """Slow for large journals, and safe to call from another thread."""
-        spent = list(self.folders.journals.glob(f"*{SPENT}"))
         with contextlib.suppress(OSError):
-            # First, or a power cut could bring half of a journal back under its old name.
-            sync_folder(self.folders.journals)
-            for folder in spent:
+            for folder in self.folders.journals.glob(f"*{SPENT}"):
+                # First, or a power cut could bring half of a journal back under its old name.
+                sync_folder(self.folders.journals)
                 shutil.rmtree(folder, ignore_errors=True)
 
     def event(self, level: Level, kind: str, message: str) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import hmac
 import logging
 import secrets
+import sys
 import threading
 import time
 from typing import Any, NamedTuple
@@ -40,7 +41,8 @@ class Server:
         self._socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.ROUTER_MANDATORY, 1)
         self._socket.set(zmq.MAXMSGSIZE, clients.MAX_MESSAGE_BYTES)
-        self._socket.set(zmq.TCP_MAXRT, 1000 * clients.STUCK_S)
+        if sys.platform == "linux":  # Elsewhere it is not about a peer that has stopped reading.
+            self._socket.set(zmq.TCP_MAXRT, 1000 * clients.STUCK_S)
         self._socket.set(zmq.BACKLOG, clients.MAX_CLIENTS)
         # These count messages, not bytes. A client that keeps to the protocol has one outstanding.
         self._socket.set_hwm(4)

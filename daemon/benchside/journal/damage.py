@@ -6,7 +6,7 @@ Files are read rather than mapped: a mapped file on a failing disk kills its rea
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchside.journal import records
+from benchside.journal import bulk, records
 
 _CHUNK_BYTES = 2**20
 
@@ -46,7 +46,7 @@ def _sound_bytes(path: Path, at: int, size: int) -> int:
     is_cut = len(chunk) == _CHUNK_BYTES and chunk.startswith(records.MAGIC)
     if is_cut and _CHUNK_BYTES < (whole := records.record_bytes(chunk)) <= size - at:
         chunk = read_bytes(path, at, at + whole)
-    return records.sound_bytes(memoryview(chunk))
+    return bulk.verify(memoryview(chunk))[0]
 
 
 def _next_magic(path: Path, at: int, size: int) -> int:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchside.journal import records
+from benchside.journal import bulk, records
 from benchside.journal.damage import read_bytes
 from benchside.journal.records import Kind, Record
-from benchside.streams import Block, Close, End, Event, Layout, Open
+from benchside.streams import TEXT, Block, Close, End, Event, Layout, Open
 from benchside.streams.outlet import BLOCK_BYTES
 
 # The index stays small however small the records are, at the cost of reading this much too much.
@@ -90,12 +90,21 @@ class SegmentIndex:
         )
         stop = self._positions[last].offset if last < len(self._positions) else self._stop
         data = read_bytes(self.path, first.offset, stop)
-        found = [record for record in records.split(data) if record.kind == Kind.BLOCK]
-        if len(data) < stop - first.offset or not found:
+        if len(data) < stop - first.offset:
             raise records.DamagedRecord(f"{self.path} is shorter than it was.")
-        block = records.decode_rows(self.layout, found)
-        self._last_read = Position(stop, first.row + block.rows, found[-1].time_ns)
+        block, time_ns = _rows_in(self.layout, data)
+        if not block.rows:
+            raise records.DamagedRecord(f"{self.path} has fewer rows than it had.")
+        self._last_read = Position(stop, first.row + block.rows, time_ns)
         return block
+
+
+def _rows_in(layout: Layout, data: bytes) -> tuple[Block, int]:
+    """And the last one's time."""
+    if all(column.dtype != TEXT for column in layout.fields.values()):
+        return bulk.gather_rows(layout, data)
+    found = [record for record in records.split(data) if record.kind == Kind.BLOCK]
+    return records.decode_rows(layout, found), found[-1].time_ns if found else 0
 
 
 class StreamIndex:
@@ -172,7 +181,7 @@ class StreamIndex:
             if len(chunk) < needed:
                 raise records.DamagedRecord(f"{self.path} is shorter than it was.")
             while at + (needed := records.head_bytes(chunk, at)) <= len(chunk):
-                record = records.skim(chunk, at, _SPACING_BYTES) or records.peek(chunk, at)
+                record = bulk.skim(chunk, at, _SPACING_BYTES) or records.peek(chunk, at)
                 if self.size + record.size > stop:
                     return
                 is_at_hand = record.raw and len(record.raw) == record.size

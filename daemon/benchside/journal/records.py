@@ -42,8 +42,9 @@ _CHECK = struct.Struct("<4sI")  # magic, CRC-32
 _HEAD = struct.Struct(
     "<HHIIIQQq"
 )  # version, kind, meta and data size, rows, writer, sequence, time
-_PREFIX = struct.Struct(_CHECK.format + _HEAD.format[1:])
-PREFIX_BYTES = _PREFIX.size
+PREFIX = struct.Struct(_CHECK.format + _HEAD.format[1:])
+PREFIX_BYTES = PREFIX.size
+UNCHECKED_BYTES = _CHECK.size
 
 
 class DamagedRecord(BenchsideError):
@@ -153,20 +154,20 @@ def head_bytes(buffer: Buffer, at: int = 0) -> int:
     """How much of the record at `at` is needed to `peek` at it."""
     if len(buffer) - at < PREFIX_BYTES:
         return PREFIX_BYTES
-    meta_bytes: int = _PREFIX.unpack_from(buffer, at)[4]
+    meta_bytes: int = PREFIX.unpack_from(buffer, at)[4]
     return PREFIX_BYTES + meta_bytes
 
 
 def record_bytes(prefix: Buffer) -> int:
     """The size of the record that starts with `prefix`."""
-    data_bytes: int = _PREFIX.unpack_from(prefix)[5]
+    data_bytes: int = PREFIX.unpack_from(prefix)[5]
     return head_bytes(prefix) + data_bytes
 
 
 def peek(buffer: memoryview, at: int = 0, *, verify: bool = False) -> Record:
     """The record at `at`. Unless it is to be verified, its raw buffers may be cut short."""
     try:
-        magic, checksum, version, kind, meta_bytes, data_bytes, *rest = _PREFIX.unpack_from(
+        magic, checksum, version, kind, meta_bytes, data_bytes, *rest = PREFIX.unpack_from(
             buffer, at
         )
         data_at = PREFIX_BYTES + meta_bytes
@@ -183,43 +184,6 @@ def peek(buffer: memoryview, at: int = 0, *, verify: bool = False) -> Record:
         raise BenchsideError(f"A record has format {version}, not {VERSION}. Upgrade Benchside.")
     rows, writer, sequence, time_ns = rest
     return Record(kind, rows, writer, sequence, time_ns, meta, raw[data_at:], raw, size)
-
-
-def sound_bytes(buffer: memoryview) -> int:
-    """How much of `buffer`, from its start, is whole records with the right checksum."""
-    at, last, read_prefix = 0, len(buffer) - PREFIX_BYTES, _PREFIX.unpack_from
-    while at <= last:
-        magic, checksum, _, _, meta_bytes, data_bytes, _, _, _, _ = read_prefix(buffer, at)
-        stop = at + PREFIX_BYTES + meta_bytes + data_bytes
-        if magic != MAGIC or stop > len(buffer):
-            break
-        if crc32(buffer[at + _CHECK.size : stop]) != checksum:
-            break
-        at = stop
-    return at
-
-
-def skim(buffer: memoryview, start: int, most_bytes: int) -> Record | None:
-    """As one unverified record with no contents, the numeric blocks of one writer from `start`.
-
-    A day of single samples is millions of records, and an index needs only their sums.
-    """
-    at, rows, last_head, read_prefix = start, 0, None, _PREFIX.unpack_from
-    stop, block = min(len(buffer), start + most_bytes), Kind.BLOCK.value
-    while at + PREFIX_BYTES <= stop:
-        magic, _, _, kind, meta_bytes, data_bytes, count, writer, _, _ = head = read_prefix(
-            buffer, at
-        )
-        after = at + PREFIX_BYTES + data_bytes
-        if magic != MAGIC or kind != block or meta_bytes or after > stop:
-            break
-        if last_head and writer != last_head[7]:
-            break
-        at, rows, last_head = after, rows + count, head
-    if last_head is None:
-        return None
-    writer, sequence, time_ns = last_head[7:]
-    return Record(block, rows, writer, sequence, time_ns, {}, buffer[:0], buffer[:0], at - start)
 
 
 def split(buffer: Buffer) -> Iterator[Record]:
