@@ -25,7 +25,10 @@ def coordinates(layout: Layout) -> list[str]:
 def planes(segment: "StoredSegment") -> list[dict[str, float]]:
     """What selects each map: a fit over a run holds several, and a volume one for each z."""
     keys = ["segment"] if "segments" in segment.attributes and "segment" in segment else []
-    keys += ["z"] if _varying(segment, slice(None))[2:] else []
+    if len(_varying(segment, slice(None))) == 3:
+        # Where no place comes twice, z only follows the surface.
+        places = np.column_stack([segment[name] for name in (*keys, "y", "x")])
+        keys += ["z"] * (len(np.unique(places, axis=0)) < segment.rows)
     if not keys:
         return [{}]
     found = sorted(set(zip(*(segment[key].tolist() for key in keys), strict=True)))
@@ -67,7 +70,7 @@ def _grid(segment: "StoredSegment", rows: Array, step: float | None) -> Grid:
     names = coordinates(segment.layout)
     if len(names) == 3:
         varying = _varying(segment, rows)
-        names.remove(next(name for name in names if name not in varying))
+        names.remove(next((name for name in names if name not in varying), "z"))
     return Grid.of({name: segment[name][rows] for name in names}, rows, step)
 
 
