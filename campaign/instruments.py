@@ -13,7 +13,7 @@ from PIL import Image
 from benchside.client import FellBehind, Lab, NoDaemon
 from benchside.simulators.camera.tissue import KINDS, Patient, draw_field
 from benchside.simulators.camera.writing import Habit, write
-from benchside.simulators.hr800 import dentin_map, write_map
+from benchside.simulators.hr800 import dentin_map, grow_map
 from benchside.simulators.skalar.model import DualMode
 from benchside.simulators.skalar.tracker import Signals
 from campaign.truth import LAP, VOLTS_PER_COUNT, Array, Receipt, Truth, eye_numbers, probe_values
@@ -40,10 +40,13 @@ class NumberedSignals(Signals):
         return np.asarray((samples // LAP if name == "lap" else samples % LAP) * VOLTS_PER_COUNT)
 
 
-def save_maps(truth: Truth, folder: Path, points: int, seed: int) -> Steps:
+def save_maps(truth: Truth, folder: Path, points: int, seconds: float, seed: int) -> Steps:
+    """Each file grows for about so many `seconds`."""
     for number in itertools.count():
         sample = dentin_map(points, seed=seed * 10**6 + number)
-        name = write_map(sample, folder / f"tooth-{number}.txt").name
+        for _ in grow_map(sample, folder / (name := f"tooth-{number}.txt")):
+            if seconds:
+                time.sleep(seconds / points)
         truth.maps[name] = {"intensity": sample.intensity, "spectral_axis": sample.axis}
         truth.maps[name] |= {"x": sample.x, "y": sample.y}
         yield

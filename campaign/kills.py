@@ -14,8 +14,8 @@ from campaign.daemon import wait_for
 from campaign.rig import Load, Rig
 from campaign.scenario import Outcome, Scenario
 
-LOAD = Load(map_s=1.0, map_points=120, image_s=0.6, mark_s=0.3, most_maps_waiting=6)
-MEAN_PAUSE_S = 0.3
+LOAD = Load(map_s=0.6, map_growth_s=0.6, image_s=0.6, mark_s=0.3, most_maps_waiting=8)
+MEAN_PAUSE_S = 0.15
 AIM_S = 0.7
 UNRIPE = 0.2  # The share of strikes that do not wait for their victims to be at work.
 
@@ -94,7 +94,7 @@ class Killer:
         with contextlib.suppress(FileNotFoundError, ValueError):
             journals = (self.rig.runs / ".benchside" / "journals").glob("*[0-9]")
             newest = max(journals, key=lambda folder: int(folder.name))
-            return time.time() - (newest / "stream.raman.log").stat().st_mtime < 0.02
+            return time.time() - (newest / "stream.raman.log").stat().st_mtime < 0.05
         return False
 
     def _recovers(self) -> bool:

@@ -39,6 +39,7 @@ class Load:
     stages: bool = True
     map_s: float = 2.0
     map_points: int = 60
+    map_growth_s: float = 0  # With it, the driver follows each map's file as it grows.
     image_s: float = 0.5
     push_s: float = 0.02
     mark_s: float = 0.5
@@ -143,6 +144,8 @@ class Rig:
                 source |= {"rate_hz": 200, **EYE_SETTINGS[self.load.eye_protocol]}
             else:
                 (self.folder / source["folder"]).mkdir(exist_ok=True)
+        if self.load.map_growth_s:
+            tables["sources"]["raman"] |= {"mode": "growing", "quiet_s": 0.3}
         for name, table in self.tables.items():
             tables[name] = {**tables.get(name, {}), **table}
         return tables
@@ -152,7 +155,8 @@ class Rig:
         self._act(self._client(instruments.publish, seed), load.push_s)
         self._act(self._held(self._client(instruments.operate, load.marks_per_run)), load.mark_s)
         if "raman" in load.sources:
-            maps = instruments.save_maps(truth, self.folder / "exports", load.map_points, seed)
+            exports = self.folder / "exports"
+            maps = instruments.save_maps(truth, exports, load.map_points, load.map_growth_s, seed)
             self._act(self._held(maps), load.map_s)
         if "camera" in load.sources:
             images = instruments.save_images(truth, self.folder / "images", seed)

@@ -18,7 +18,7 @@ class Sequence:
         self.stream, self._truth, self._outcome = stream, truth, outcome
         self._held: list[Array] = [np.empty(0, int)]
         self._next: int | None = None
-        self._last_time_ns = 0
+        self._last_time_ns, self._last_file = 0, ""
         self._break = ""  # How the segments since the last row say that rows are missing.
 
     def add(self, file: h5py.File, segments: list[h5py.Group]) -> None:
@@ -45,10 +45,6 @@ class Sequence:
         expect, times = self._outcome.expect, segment["time"][()]
         numbers, true = (self._eye if self.stream == "eye" else self._probe)(segment)
         expect(true, f"Altered: values in {place}.")
-        set_back = times[0] < self._truth.set_back_from_s * 1e9 <= self._last_time_ns
-        steps = np.diff(times, prepend=0 if set_back else self._last_time_ns)
-        expect((steps >= 0).all(), f"Time falls in {place}.")
-        self._last_time_ns = times[-1]
 
         # A NaN row stands for one lost sample, so each number less its place is the same.
         rows = np.flatnonzero(np.isfinite(numbers))
@@ -59,6 +55,11 @@ class Sequence:
             expect(firsts[0] >= self._next, f"Repeated: rows at the start of {place}.")
             if firsts[0] > self._next:
                 self._check_gap(segment, firsts[0], place)
+                # A new connection is timed afresh. A playback, or the clock, may have been ahead.
+                if self._last_file != segment.file.filename:
+                    self._last_time_ns = 0
+        expect((np.diff(times, prepend=self._last_time_ns) >= 0).all(), f"Time falls in {place}.")
+        self._last_time_ns, self._last_file = times[-1], segment.file.filename
         if len(rows):
             self._next = firsts[-1] + len(numbers)
             self._held.append(firsts + rows)

@@ -33,7 +33,9 @@ Readings = defaultdict[tuple[str, str], list[float]]
 def soak(folder: Path, size: int, seed: int) -> Outcome:
     """`size` is in hours."""
     readings: Readings = defaultdict(list)
-    with Rig(folder, seed, LOAD, patches=["campaign.patches.patience:retire_journals_sooner"]) as rig:
+    with Rig(
+        folder, seed, LOAD, patches=["campaign.patches.patience:retire_journals_sooner"]
+    ) as rig:
         processes = rig.daemon.processes()
         while _hours(rig) < size:
             _read(rig, processes, readings)

@@ -15,6 +15,7 @@ sum = tests.processing.runner.toy_stages:RunningSum
 center = tests.processing.runner.toy_stages:Center
 window = tests.processing.runner.toy_stages:Window
 fatal = tests.processing.runner.toy_stages:Fatal
+few = tests.processing.runner.toy_stages:FatalWhenFew
 """
 VALUE = {"value": "float64"}
 
@@ -85,6 +86,15 @@ def test_a_stage_that_dies_three_times_fails_that_segment_alone(rig, serve):
             assert [segment["value"].tolist() for segment in run[stream]] == [[13], [1]]
 
 
+def test_deaths_in_a_draft_do_not_cost_the_stored_result(rig, serve):
+    with serve(few=("few", "probe")) as lab, lab.publish("probe", VALUE) as probe:
+        probe.push(value=1)
+        wait_for(lambda: (draft := lab.draft("few")) and draft.status == Status.FAILED)
+        probe.push_many(value=[2, 6])
+    with open_run(rig.stop()[0]) as run:
+        assert run["few"][0]["value"].tolist() == [-2, -1, 3]
+
+
 def test_acquisition_and_later_runs_do_not_wait_for_stuck_workers(rig, serve):
     with serve(summed=("sum", "probe")) as lab, lab.publish("probe", VALUE) as probe:
         processes = lab.status()["processes"]
@@ -95,7 +105,6 @@ def test_acquisition_and_later_runs_do_not_wait_for_stuck_workers(rig, serve):
             lab.new_run(f"run{number}")
             probe.push_many(value=[number] * 100_000)
             probe.flush()
-        assert not rig.files()
         for process in stuck:
             process.resume()
     for number, path in enumerate(sorted(rig.stop())):

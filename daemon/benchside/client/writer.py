@@ -62,7 +62,7 @@ class Writer(Outlet):
         for record in records.split(lease.data):
             if isinstance(opened := records.decode(record), Open):
                 self.layout = opened.layout
-        self._resumed = self.layout is not None
+        self._resumed = self.layout is not None and not live
         connection.patience_s = RETRY_S  # So that the sender can notice being closed.
         self._sender = Sender(connection, identity, self)
 

@@ -29,6 +29,7 @@ MOST_DELAY_AFTER_GIVING_UP_S = 10
 
 # What Task Manager and psutil leave as the exit code, or else `kill -9`.
 _KILLED_FROM_OUTSIDE = (1, 15) if sys.platform == "win32" else (-9,)
+_HUNG = "had a stage that hung"
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -116,8 +117,7 @@ class Child:
             call.busy_s += elapsed_s
             if call.busy_s > BUSY_S:
                 self._blame.note_hang(call)
-                call.task = b""
-                return "had a stage that hung"
+                return _HUNG
         if self._computes:
             memory = running.memory_info()
             # Windows pages a leak out, where only `private` still counts it.
@@ -138,7 +138,8 @@ class Child:
             return ""
         how = self._killed_because or _describe_exit(code)
         from_outside = code in _KILLED_FROM_OUTSIDE and not self._killed_because
-        self._blame.note_death(self._pulse.under_way(), how, from_outside=from_outside)
+        if how != _HUNG:
+            self._blame.note_death(self._pulse.under_way(), how, from_outside=from_outside)
         now, gave_up = time.perf_counter(), code in (REFUSED_EXIT, FAULT_EXIT)
         most_s = MOST_DELAY_AFTER_GIVING_UP_S if gave_up else MOST_DELAY_S
         steady = now - self._started > STEADY_S

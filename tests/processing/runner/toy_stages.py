@@ -65,6 +65,15 @@ class Window(Transform[WindowSettings]):
         return Block(sum=sums, reason=[cut.reason for cut in cuts])
 
 
+class FatalWhenFew(Center):
+    """Takes its process down if asked for a result early, as a draft does."""
+
+    def result(self):
+        if self.count < 3:
+            os._exit(70)
+        return super().result()
+
+
 class Fatal(RunningSum):
     """Takes its whole process down at 13, as a fault in compiled code would."""
 
