@@ -239,6 +239,25 @@ def test_where_a_first_copy_begins(rig):
     assert server.catch_up().outs["raman"].total_rows == 4
 
 
+def test_a_mirror_that_has_had_no_rows_yet_still_knows_where_it_began(rig):
+    server = Server(rig, "eye", start="run").catch_up()
+    rig.write("eye", Open(SAMPLES), 3)
+    rig.new_run()
+    server.restart()
+    assert server.catch_up().outs["eye"].total_rows == 3
+
+
+def test_a_file_that_cannot_be_opened_just_now_is_waited_for(rig):
+    rig.write("eye", Open(SAMPLES), 3)
+    rig.new_run()
+    (path,), server = rig.seal(), Server(rig, "eye")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:100])
+    assert f"waits for {path.name}" in server.catch_up().outs["eye"].detail
+    path.write_bytes(whole)
+    assert server.catch_up().outs["eye"].total_rows == 3
+
+
 def test_a_new_recording_folder_is_copied_from_its_start(rig):
     rig.write("eye", Open(SAMPLES), 10)
     server = Server(rig, "eye").catch_up()

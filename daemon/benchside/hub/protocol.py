@@ -2,7 +2,7 @@
 
 A request is a msgpack header with `version`, `secret` and `op`, then a frame of journal records if
 it has any. A reply has the same two parts. A client has one request outstanding, and repeats it on
-a new connection if no reply comes, so every request is safe to repeat.
+a new connection if no reply comes, so every request is safe to repeat. See docs/protocol.md.
 """
 
 import json

@@ -89,7 +89,7 @@ def test_an_outlet_that_comes_late_goes_and_returns():
     with recording(type="markers") as (out, until):
         until(lambda: out.state == "waiting")
         for number in range(2):
-            stimuli = outlet("cues", "Markers", 1, form="string", source_id="psychopy")
+            stimuli = outlet(f"task {number}", "Markers", 1, form="string", source_id="psychopy")
             until(lambda: out.state == "recording")
             stimuli.push_sample([f"début {number}"])
             stimuli.push_sample(["end"])
@@ -122,7 +122,9 @@ def test_of_several_that_match_none_is_guessed_at():
     assert not any(each.have_consumers() for each in rooms.values())
     with recording(name="amp", source_id="ours") as (out, until):
         until(lambda: out.state == "recording")
-    assert 'source_id = "ours"' in out.detail
+        rooms["twin"] = outlet("amp", source_id="ours")
+        until(lambda: out.messages("ambiguous"))
+    assert 'source_id = "ours"' in out.messages("connected")[0]
 
 
 def test_a_daemon_cuts_trials_at_lsl_markers(rig):

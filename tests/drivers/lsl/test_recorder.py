@@ -117,6 +117,7 @@ def test_channels_keep_their_labels_and_units_and_some_get_fields():
     assert [segment[name].tolist() for name in ("left", "right", "samples")] == [[1], [3], [[2, 4]]]
     assert segment.layout.fields["right"].unit == "deg"
     assert (list(segment["channel"]), list(segment["channel_unit"])) == (["pupil", "4"], ["mm", ""])
+    assert "<label>R X</label>" in segment["lsl_desc"].item()
     assert "rate_hz" not in segment.layout.attributes
 
 

@@ -96,7 +96,8 @@ class Copier:
             if size:
                 copy.take(data[:size], self._sessions.timebase, self._sessions.chosen)
                 self._note_clock(copy)
-            copy.position, data = Position(*position), data[size:]
+            copy.advance(Position(*position))
+            data = data[size:]
 
     def _note_clock(self, copy: Copy) -> None:
         """For segments that the hub here splits or a crash cuts, and that so keep few offsets."""

@@ -55,6 +55,13 @@ class Copy:
                     self.session = session
                     self._push(records.decode_rows(self._layout, [record]), timebase)
 
+    def advance(self, position: Position) -> None:
+        """Past what held nothing. The first is stored, or a restart would begin at a later run."""
+        self.position = position
+        if self._key not in self.out.ledger:
+            message = f'Mirroring "{self.stream}" of {self._origin["mirror_host"]}.'
+            self.out.event("info", "connected", message, remember=self._memo())
+
     def close(self, status: Status, reason: str, /, **attributes: Any) -> None:
         if self.out.layout:
             offsets = list(dict.fromkeys([*self._offsets, self.last])) if self.out.rows else []

@@ -17,6 +17,8 @@ from benchside.recording import open_run
 from benchside.recording.catalogue import entries
 from benchside.service.gateway.cursor import Cursor
 from benchside.service.gateway.shelf import Shelf, Shelved
+from benchside.streams import BenchsideError
+from benchside.streams.errors import explain
 from benchside.streams.layout import check_name
 from benchside.streams.operator import MARKS
 
@@ -89,13 +91,12 @@ class Originals:
     ) -> tuple[Shelved | None, bool]:
         """The run that it got to, unless the last has ended, and whether more may be there."""
         earliest = max(0, min(cursor.next_run for cursor in cursors))
-        for number in (
-            n for n in range(earliest, max([self._shelf.newest, *states]) + 1) if n in runs
-        ):
+        newest = max([self._shelf.newest, *states])
+        for number in (number for number in range(earliest, newest + 1) if number in runs):
             run = runs[number]
             due = [cursor for cursor in cursors if cursor.enter(number, run.id)]
             if due and number not in states:
-                self._read_file(run, due)
+                _read_file(self._folders.runs, run, due)
                 return run, True  # One file is enough for one request, whatever it held.
             for cursor in due:
                 index = self._unsealed[number].index(cursor.stream)
@@ -119,8 +120,10 @@ class Originals:
         names = {*self._plan.sources, *itertools.chain(*sealed, *unsealed)} - RESERVED_STREAMS
         return [*sorted(names), *OPERATOR_STREAMS]
 
-    def _read_file(self, about: Shelved, cursors: list[Cursor]) -> None:
-        if not (path := self._find(about)):
+
+def _read_file(folder: Path, about: Shelved, cursors: list[Cursor]) -> None:
+    try:
+        if not (path := _find(folder, about)):
             for cursor in cursors:
                 cursor.miss(about.rows.get(cursor.stream, 0), about.file)
             return
@@ -129,12 +132,20 @@ class Originals:
                 segments = run[cursor.stream] if cursor.stream in about.rows else []
                 events = [event for stream, event in run.events if stream == cursor.stream]
                 cursor.read(segments, events, ended=True)
+    except (BenchsideError, OSError) as error:  # Perhaps only because a viewer has it locked.
+        raise Refused(
+            f"The copy waits for {about.file}. Close any program that has it open, or move it out "
+            f"of the recording folder to go on without it. {explain(error)}"
+        ) from None
 
-    def _find(self, about: Shelved) -> Path | None:
-        """People rename their files, and sort them into subfolders."""
-        usual, anywhere = [self._folders.runs / about.file], self._folders.runs.rglob("*.h5")
-        found = (entry for paths in (usual, anywhere) for entry in entries(paths))
-        return next((entry.path for entry in found if entry.id == about.id), None)
+
+def _find(folder: Path, about: Shelved) -> Path | None:
+    """People rename their files, and sort them into subfolders."""
+    if (usual := folder / about.file).exists():
+        with open_run(usual) as run:
+            if run.id == about.id:
+                return usual
+    return next((e.path for e in entries(folder.rglob("*.h5")) if e.id == about.id), None)
 
 
 class _Unsealed:

@@ -30,7 +30,6 @@ class Description:
             self._root = root = ElementTree.fromstring(re.sub(r"&#0?([0-2]?\d|3[01]);", " ", xml))
         except ElementTree.ParseError as error:
             raise BenchsideError(f"An LSL stream's description cannot be read: {error}.") from None
-        self.xml = xml
         self.properties = {child.tag: child.text or "" for child in root}
         self.uid, self.name = self.properties["uid"], self.properties["name"]
         self.rate_hz = float(self.properties["nominal_srate"])
@@ -39,8 +38,16 @@ class Description:
 
     def __str__(self) -> str:
         about = ", ".join(f'{key} = "{self.properties[key]}"' for key in IDENTITY)
+        return f"{about}: {self._form}"
+
+    @property
+    def summary(self) -> str:
+        return f'"{self.name}" on {self.properties["hostname"]}: {self._form}'
+
+    @property
+    def _form(self) -> str:
         rate = f"at {self.rate_hz:g} Hz" if self.rate_hz else "at no fixed rate"
-        return f"{about}: {self.count} × {self.properties['channel_format']} {rate}"
+        return f"{self.count} × {self.properties['channel_format']} {rate}"
 
     def has(self, wanted: Mapping[str, str]) -> bool:
         return all(self.properties[key].casefold() == wanted[key].casefold() for key in wanted)
@@ -50,6 +57,14 @@ class Description:
         """A description may list none, or too few, or too many."""
         listed, blank = iter(self._root.findall("desc/channels/channel")), ElementTree.Element("")
         return [_channel(next(listed, blank), index + 1) for index in range(self.count)]
+
+    @property
+    def details(self) -> str:
+        """All that the sender chose to tell, such as electrode positions and filters."""
+        desc = self._root.find("desc")
+        if desc is None or not len(desc):
+            return ""
+        return ElementTree.tostring(desc, "unicode").strip()
 
     @property
     def is_markers(self) -> bool:
@@ -103,7 +118,8 @@ class Fields:
                 "channel_type": Constant(np.array([c.type for c in rest]), axes=("channel",)),
             }
         attributes: dict[str, object] = {f"lsl_{key}": stream.properties[key] for key in IDENTITY}
-        attributes["lsl_xml"] = stream.xml
+        if stream.details:
+            constants["lsl_desc"] = Constant(np.array(stream.details), description="XML")
         if stream.rate_hz:
             attributes["rate_hz"] = stream.rate_hz
         return Layout(fields | {"lsl_time": LSL_TIME}, constants, attributes, continuous=True)

@@ -17,7 +17,7 @@ class Follower:
     def __init__(self, settings: LSLSettings, out: Outlet) -> None:
         self._settings, self._out = settings, out
         self._wanted = settings.wanted
-        self._others: set[str] = set()  # Outlets that ran beside ours, and so cannot be its return.
+        self._passed_over: set[str] = set()
 
     def run(self) -> None:
         survey_s = SURVEY_S
@@ -48,25 +48,21 @@ class Follower:
         out, stream = self._out, inlet.stream
         recorder = Recorder(self._settings, stream, out)
         # From now on, a stream in the next room that also matches is not taken for this one.
-        self._wanted |= {key: stream.properties[key] for key in ("name", "hostname")}
-        out.event("info", "connected", f"Recording the LSL stream {stream}.")
-        out.report("recording", str(stream))
+        self._wanted["hostname"] = stream.properties["hostname"]
+        out.event("info", "connected", f"Recording the LSL stream with {stream}.")
+        out.report("recording", stream.summary)
         heard = looked = time.perf_counter()
         try:
             while out.wait(0):
                 samples, stamps_s = inlet.pull()
-                now = time.perf_counter()
                 if len(stamps_s):
                     recorder.add(samples, stamps_s, inlet.offset_ns(out.clock))
-                    out.report("recording", str(stream))
-                    heard = now
-                if now - looked >= SURVEY_S:
-                    looked, uids = now, {match.uid for match in self._matches(lookout.streams())}
-                    if heard == now:
-                        self._others |= uids - {stream.uid}
-                    elif now - heard > QUIET_S:
+                    heard = time.perf_counter()
+                if time.perf_counter() - looked >= SURVEY_S:
+                    looked = time.perf_counter()
+                    if is_quiet := looked - heard > QUIET_S:
                         recorder.flush()
-                        self._judge_silence(stream, uids)
+                    self._look_round(stream, self._matches(lookout.streams()), is_quiet=is_quiet)
         except Lost:
             recorder.flush()
             reason = f'The LSL stream "{stream.name}" went away.'
@@ -77,17 +73,26 @@ class Follower:
         else:
             recorder.flush()
 
-    def _judge_silence(self, stream: Description, uids: set[str]) -> None:
-        """A pulled cable breaks no connection, and the sender keeps its samples meanwhile."""
-        if uids and stream.uid not in uids:
+    def _look_round(
+        self, stream: Description, matches: list[Description], *, is_quiet: bool
+    ) -> None:
+        """A pulled cable breaks no connection, so a stream is given up only for a successor."""
+        others = [match for match in matches if match.uid != stream.uid]
+        is_seen = len(others) < len(matches)
+        if is_quiet and others and not is_seen:
             raise Lost
-        if not uids or stream.rate_hz > 1:
+        for other in others:
+            if other.uid not in self._passed_over:
+                self._passed_over.add(other.uid)
+                message = f"Another LSL stream matches, and is not recorded: {other}."
+                self._out.event("warning", "ambiguous", message)
+        if is_quiet and (stream.rate_hz > 1 or not is_seen):
             self._out.report("waiting", f'The LSL stream "{stream.name}" has fallen silent.')
         else:
-            self._out.report("recording", str(stream))
+            self._out.report("recording", stream.summary)
 
     def _matches(self, streams: list[Description]) -> list[Description]:
-        return [s for s in streams if s.has(self._wanted) and s.uid not in self._others]
+        return [stream for stream in streams if stream.has(self._wanted)]
 
     def _complain(self, problem: str) -> None:
         if problem != self._out.detail:

@@ -7,7 +7,16 @@ from benchside.streams.layout import check_name
 from benchside.streams.settings import Settings
 
 IDENTITY = ("name", "type", "source_id", "hostname")
-OWN_FIELDS = ("time", "lsl_time", "samples", "label", "channel", "channel_unit", "channel_type")
+OWN_FIELDS = (
+    "time",
+    "lsl_time",
+    "samples",
+    "label",
+    "channel",
+    "channel_unit",
+    "channel_type",
+    "lsl_desc",
+)
 
 
 class LSLSettings(Settings):
