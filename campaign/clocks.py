@@ -74,7 +74,7 @@ def _record(rig: Rig, maps: int) -> None:
 
 
 def _check_times(runs: Path, outcome: Outcome) -> None:
-    hours, events, zones = defaultdict(set), set(), set()
+    hours, events, zones = defaultdict(set), set[tuple[str, ...]](), set()
     for path in runs.glob("*.h5"):
         with h5py.File(path) as file:
             start, end = (datetime.fromisoformat(file.attrs[f"{n}_time"]) for n in ("start", "end"))

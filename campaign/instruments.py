@@ -16,11 +16,12 @@ from benchside.simulators.camera.writing import Habit, write
 from benchside.simulators.hr800 import dentin_map, grow_map
 from benchside.simulators.skalar.model import DualMode
 from benchside.simulators.skalar.tracker import Signals
+from benchside.streams import Column
 from campaign.truth import LAP, VOLTS_PER_COUNT, Array, Receipt, Truth, eye_numbers, probe_values
 
 FIELDS = 6
 IMAGE_SHAPE = (192, 256)
-PROBE = {"number": "int64", "value": ("float64", (3,))}
+PROBE = {"number": Column("int64"), "value": Column("float64", (3,))}
 
 Steps = Generator[None, None, None]
 """Does one thing for each step, such as saving a map. The rig sets the pace."""

@@ -38,7 +38,7 @@ def bad_stages(folder: Path, size: int, seed: int) -> Outcome:
                 _record(lab, f"after it {misdeed}", ["later"])
                 lab.new_run()
                 for name in (f"after it {misdeed}", misdeed):
-                    wait_for(lambda name=name: _file(rig, name), f'the run "{name}"')
+                    _file(rig, name)
                     sealed_s[name] = time.perf_counter() - started
             restarted = {n for n, about in lab.status()["processes"].items() if about["restarts"]}
         outcome = rig.finish(compared=0)
@@ -61,8 +61,8 @@ def _record(lab: Lab, run: str, orders: list[str]) -> None:
             publisher.push(order=order)
 
 
-def _file(rig: Rig, run: str) -> Path | None:
-    return next(rig.runs.glob(f"*_{run}.h5"), None)
+def _file(rig: Rig, run: str) -> Path:
+    return wait_for(lambda: next(rig.runs.glob(f"*_{run}.h5"), None), f'the run "{run}"')
 
 
 def _check(rig: Rig, misdeed: str, outcome: Outcome) -> None:

@@ -18,6 +18,7 @@ from benchside.hub.protocol import Reply
 from benchside.journal import records
 from benchside.recording import datasets, writer
 from benchside.streams import Block, Close, Status
+from campaign.patches import replace
 
 
 def _die_once(why: str) -> None:
@@ -36,7 +37,7 @@ def die_before_acknowledging() -> None:
             _die_once("before acknowledging")
         return reply
 
-    Hub.on_write = dying
+    replace(Hub, "on_write", dying)
 
 
 def die_while_sealing() -> None:
@@ -46,7 +47,7 @@ def die_while_sealing() -> None:
         _die_once("while sealing")
         return create_dataset(*arguments, **options)
 
-    h5py.Group.create_dataset = dying
+    replace(h5py.Group, "create_dataset", dying)
 
 
 def no_check_for_repeats() -> None:
@@ -57,7 +58,7 @@ def no_check_for_repeats() -> None:
             self.runs.ledger.sequences[stream][sender] = max(0, first.sequence - 1)
         return from_source(self, stream, sender, data, *rest)
 
-    Intake.from_source = credulous
+    replace(Intake, "from_source", credulous)
 
 
 def acknowledging_before_writing() -> None:
@@ -71,7 +72,7 @@ def acknowledging_before_writing() -> None:
         sequences = [record.sequence for record in records.split(data)]
         return reply | {"acknowledged": max(sequences, default=0)}
 
-    Intake.from_source = hasty
+    replace(Intake, "from_source", hasty)
 
 
 def no_ledger() -> None:
@@ -81,7 +82,7 @@ def no_ledger() -> None:
         header, data = on_lease(*arguments)
         return Reply(header | {"ledger": {}}, data)
 
-    Hub.on_lease = forgetful
+    replace(Hub, "on_lease", forgetful)
 
 
 def writing_the_file_in_place() -> None:
@@ -89,7 +90,7 @@ def writing_the_file_in_place() -> None:
     def in_place(path: Path) -> Iterator[Path]:
         yield path
 
-    writer.whole_file = in_place
+    replace(writer, "whole_file", in_place)
 
 
 def storing_fewer_digits() -> None:
@@ -98,7 +99,7 @@ def storing_fewer_digits() -> None:
     def rounding(self: datasets.DatasetWriter, values: np.ndarray) -> None:
         append(self, values.round(1) if values.dtype == np.float64 else values)
 
-    datasets.DatasetWriter.append = rounding
+    replace(datasets.DatasetWriter, "append", rounding)
 
 
 def no_mark_at_a_gap() -> None:
@@ -109,7 +110,7 @@ def no_mark_at_a_gap() -> None:
             message = Close()
         send(self, message, remember)
 
-    Writer._send = silent
+    replace(Writer, "_send", silent)
 
 
 def live_results_that_are_slightly_off() -> None:
@@ -120,4 +121,4 @@ def live_results_that_are_slightly_off() -> None:
             message = message.replace(scores=message["scores"] * 1.001)
         send(self, message, remember)
 
-    Writer._send = off
+    replace(Writer, "_send", off)

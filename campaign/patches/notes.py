@@ -9,6 +9,7 @@ from typing import Any
 
 from benchside.client.connection import Connection
 from benchside.hub.protocol import Reply
+from campaign.patches import replace
 
 
 def note_starts() -> None:
@@ -19,7 +20,7 @@ def note_starts() -> None:
         start(self)
         _note("started", self.name, self.pid)
 
-    BaseProcess.start = noting
+    replace(BaseProcess, "start", noting)
 
 
 def note_readiness() -> None:
@@ -29,11 +30,11 @@ def note_readiness() -> None:
     def noting(self: Connection, op: str, *data: Any, **fields: Any) -> Reply:
         reply = request(self, op, *data, **fields)
         if op in ("write", "runs"):
-            Connection.request = request
+            replace(Connection, "request", request)
             _note("ready", multiprocessing.current_process().name, time.perf_counter())
         return reply
 
-    Connection.request = noting
+    replace(Connection, "request", noting)
 
 
 def _note(*words: object) -> None:

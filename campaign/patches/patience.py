@@ -4,11 +4,13 @@ import math
 
 from benchside.hub import runs
 from benchside.service import child
+from campaign.patches import replace
 
 
 def retire_journals_sooner() -> None:
-    runs.KEEP_SEALED_S = 3
+    replace(runs, "KEEP_SEALED_S", 3)
 
 
 def leave_consumers_suspended() -> None:
-    child.OTHERS_SUSPENDED_S = child.SILENT_S = math.inf
+    replace(child, "OTHERS_SUSPENDED_S", math.inf)
+    replace(child, "SILENT_S", math.inf)

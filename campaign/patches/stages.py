@@ -13,14 +13,16 @@ import psutil
 from benchside.processing.stage import StageSettings, Transform
 from benchside.service import child, turns
 from benchside.streams import Block, Layout
+from campaign.patches import replace
 
 MOST_BYTES = 400e6
 BUSY_S = 6
 
 
 def lower_limits() -> None:
-    child.MEMORY_SHARE = MOST_BYTES / psutil.virtual_memory().total
-    child.BUSY_S, turns.TURN_S = BUSY_S, 0.5
+    replace(child, "MEMORY_SHARE", MOST_BYTES / psutil.virtual_memory().total)
+    replace(child, "BUSY_S", BUSY_S)
+    replace(turns, "TURN_S", 0.5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 

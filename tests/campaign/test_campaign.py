@@ -4,11 +4,9 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.heavy
-if sys.platform != "linux":
-    pytest.skip("the campaign needs Linux", allow_module_level=True)
-
 from campaign.scenario import scenarios
+
+pytestmark = [pytest.mark.heavy, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
 
 SHORT = {"kills": 20, "suspensions": 1, "bad-stages": 4, "clocks": 1, "sabotage": 3}
 

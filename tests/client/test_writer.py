@@ -4,6 +4,7 @@ import pytest
 
 from benchside.client import NoDaemon, writer
 from benchside.journal import records
+from benchside.service.workers.source import _LiveWriter
 from benchside.streams import Block, Status
 from benchside.streams.clock import Clock
 from tests.hub.bench import MAP, SAMPLES, Bench
@@ -44,8 +45,8 @@ def line(tmp_path, monkeypatch):
 def connect(line):
     writers = []
 
-    def connect(stream="probe", **options):
-        writers.append(writer.Writer(None, stream, **options))
+    def connect(stream="probe", kind=writer.Writer, **options):
+        writers.append(kind(None, stream, **options))
         return writers[-1]
 
     yield connect
@@ -93,3 +94,19 @@ def test_a_map_resumed_after_the_clock_was_set_back_does_not_date_the_next(line,
     out.open(MAP)
     out.push(Block(n=[3]))
     assert out.last_time_ns == pytest.approx(line.clock.now_ns(), abs=HOUR_NS / 10)
+
+
+@pytest.mark.parametrize("dies", [True, False])
+def test_a_live_sources_death_just_after_a_run_ended_is_marked(line, connect, dies):
+    for n in (1, 2):
+        out = connect("files", _LiveWriter, supervised=True, live=True)
+        out.open(SAMPLES)
+        out.push(Block(n=[n]))
+        out.flush()
+        kinds = [event.kind for event in line.bench.hub.runs.live.logs["files"].events]
+        line.bench.new_run()
+        if not dies:
+            out.close(Status.STOPPED, "Recording was stopped.")
+            out.flush()
+        out.disconnect()
+    assert kinds == ["outage"] * dies

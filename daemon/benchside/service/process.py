@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import logging
 import os
+import signal
 import socket
 import sys
 import threading
@@ -23,6 +24,7 @@ BEAT_S = 0.25
 REFUSED_EXIT = 3
 FAULT_EXIT = 4
 MOST_CALLS = 8
+PR_SET_PDEATHSIG = 1
 
 
 class Call(ctypes.Structure):
@@ -78,6 +80,8 @@ class Brief:
 
 def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
     ignore_stop_signals()
+    if sys.platform == "linux":  # The heartbeat cannot end a process whose stage holds the GIL.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     sys.setswitchinterval(0.001)
     start_logging()
     stop = threading.Event()
