@@ -1,6 +1,5 @@
 """Running the daemon in the foreground, for `serve` and `demo`."""
 
-import contextlib
 import os
 import signal
 import sys
@@ -34,10 +33,6 @@ def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secr
     plan = in_process(f"checking {config}", load_plan, config)
     if stop.is_set():
         return
-    if seconds is not None:
-        timer = threading.Timer(seconds, stop.set)
-        timer.daemon = True
-        timer.start()
     folders = Folders(plan.recording.folder)
 
     def announce() -> None:
@@ -47,5 +42,18 @@ def serve_until_stopped(config: Path, seconds: float | None = None, *, show_secr
         if sys.stdout.isatty():
             print("Ctrl-C stops and seals.")
 
-    with readiness.reported(folders, stop) if is_service else contextlib.nullcontext():
+    if is_service:
+        threading.Thread(target=readiness.report, args=(folders, stop)).start()
+    if seconds is not None:
+        threading.Thread(target=_stop_after, args=(seconds, folders, stop)).start()
+    try:
         serve(plan, stop, hurry, announce)
+    finally:
+        stop.set()
+
+
+def _stop_after(seconds: float, folders: Folders, stop: threading.Event) -> None:
+    """The time that a slow PC takes to start does not count."""
+    readiness.wait_until_recording(folders, stop)
+    stop.wait(seconds)
+    stop.set()

@@ -1,11 +1,10 @@
-"""Tells systemd when the daemon is recording, how it is doing, and when it is stopping."""
+"""When the daemon counts as recording, and what systemd is told of it."""
 
 import contextlib
 import math
 import os
 import threading
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from benchside.client.connection import Connection
@@ -21,16 +20,28 @@ STARTING_POLL_S = 0.05
 RUNNING_POLL_S = 2
 
 
-@contextlib.contextmanager
-def reported(folders: Folders, stop: threading.Event) -> Iterator[None]:
-    """Reports from a thread of its own, so that a stuck hub holds up nothing else."""
-    thread = threading.Thread(target=_report, args=(folders, stop), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+def wait_until_recording(folders: Folders, stop: threading.Event) -> None:
+    """Returns once the hub answers and the drivers have started, or at the stop."""
+    patience_ends_s = math.inf
+    with Connection(folders, patience_s=0) as hub:
+        while not stop.wait(STARTING_POLL_S):
+            if status := _status(hub):
+                patience_ends_s = min(patience_ends_s, time.monotonic() + DRIVERS_START_S)
+                if _drivers_are_up(status) or time.monotonic() > patience_ends_s:
+                    return
+
+
+def report(folders: Folders, stop: threading.Event) -> None:
+    """Keeps systemd informed until the stop. It needs a thread, as a stuck hub holds it up."""
+    wait_until_recording(folders, stop)
+    untold, told = ["READY=1"], ""
+    with Connection(folders, patience_s=0) as hub:
+        while not stop.is_set():
+            line = headline(status) if (status := _status(hub)) else "The hub does not answer"
+            if line != told and not stop.is_set() and notify.send(*untold, f"STATUS={line}"):
+                untold, told = [], line
+            stop.wait(RUNNING_POLL_S)
+    notify.send("STOPPING=1", "STATUS=Sealing the run")
 
 
 def headline(status: dict[str, Any]) -> str:
@@ -42,22 +53,6 @@ def headline(status: dict[str, Any]) -> str:
     doing = f"Paused{name}" if status["state"] == "paused" else f"Recording{name}"
     troubles = [f"{n}: {s['state']}" for n, s in _drivers(status).items() if s["in_trouble"]]
     return printable("; ".join([f"{doing}, to {status['folder']}", *troubles]))
-
-
-def _report(folders: Folders, stop: threading.Event) -> None:
-    with Connection(folders, patience_s=0) as hub:
-        told, patience_ends_s = "", math.inf
-        while not told and not stop.wait(STARTING_POLL_S):
-            if status := _status(hub):
-                patience_ends_s = min(patience_ends_s, time.monotonic() + DRIVERS_START_S)
-                ready = _drivers_are_up(status) or time.monotonic() > patience_ends_s
-                if ready and notify.send("READY=1", f"STATUS={headline(status)}"):
-                    told = headline(status)
-        while not stop.wait(RUNNING_POLL_S):
-            line = headline(status) if (status := _status(hub)) else "The hub does not answer"
-            if line != told and not stop.is_set() and notify.send(f"STATUS={line}"):
-                told = line
-    notify.send("STOPPING=1", "STATUS=Sealing the run")
 
 
 def _status(hub: Connection) -> dict[str, Any] | None:
