@@ -1,4 +1,7 @@
-"""Keeping the allocator from giving back memory that is needed again at once."""
+"""Telling glibc's allocator when memory is needed again at once, and when it is not."""
+
+import ctypes
+import platform
 
 
 def keep_freed_memory(megabytes: int) -> None:
@@ -8,3 +11,9 @@ def keep_freed_memory(megabytes: int) -> None:
     again for the next, which costs more than the work itself.
     """
     bytes(megabytes * 2**20)
+
+
+def return_freed_memory() -> None:
+    """For a process that may now be idle for days."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
