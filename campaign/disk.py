@@ -42,7 +42,7 @@ class Trial:
         with self.lab.publish("noise", {"bytes": ("uint8", (ROW_BYTES,))}) as noise:
             for _ in range(theirs.stat().st_size // 2 // ROW_BYTES * 3):
                 noise.push(bytes=(row := random.integers(256, size=ROW_BYTES, dtype=np.uint8)))
-                self.noise.append(zlib.crc32(row))
+                self.noise.append(zlib.crc32(row.data))
             wait_for(self._is_stuck_and_sealed, "all to be sealed at the floor")
             failures = [m for m in self._events("sealing", "disk") if "space left" in m]
             self.outcome.expect(not failures, f"The floor was overshot: {failures}")

@@ -18,7 +18,13 @@ from campaign.scenario import Outcome
 def in_namespace(function: str, folder: Path, size: int, seed: int) -> Outcome:
     """Runs a scenario, given as "module:function". Nobody else sees what it mounts."""
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-    program = [sys.executable, "-m", "campaign.disk_mounts", function, folder, str(size), str(seed)]
+    program = [
+        sys.executable,
+        "-m",
+        "campaign.disk_mounts",
+        function,
+        *map(str, (folder, size, seed)),
+    ]
     done = subprocess.run([*unshare, *program], cwd=PACKAGE.parent, capture_output=True, text=True)
     return (
         Outcome(violations=[done.stderr]) if done.returncode else Outcome(**json.loads(done.stdout))

@@ -42,7 +42,7 @@ class Recording:
         self.hub.runs.retire(at_once=True)
         self.take_maps(list(MAPS))
         blocks = [Block(n=n) for n in np.split(np.arange(SPLITS[-1]), SPLITS[:-1])]
-        self._write("probe", [(message, None) for message in (Open(SAMPLES), *blocks)])
+        self._write("probe", [(Open(SAMPLES), None), *((block, None) for block in blocks)])
 
     def start(self, session: int) -> None:
         self.hub = Hub(self._plan, Clock(), session)

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
+from campaign.scenario import scenarios
+
 pytestmark = pytest.mark.heavy
 if sys.platform != "linux":
     pytest.skip("the campaign needs Linux", allow_module_level=True)
 
-from campaign.power import power_cuts
-from campaign.scenario import scenarios
 
 SHORT = {"bit-flips": 24, "power-cuts-without-fsync": 1, "neighbours": 2, "hub-limits": 7}
 
@@ -24,7 +24,7 @@ def test_the_promises_hold(tmp_path, name):
 
 
 def test_power_cuts_cost_only_the_last_moments(tmp_path):
-    assert power_cuts(tmp_path, 2, 0, slack_s=1.5).violations == []
+    assert scenarios()["power-cuts"].run(tmp_path, 2, 0, slack_s=1.5).violations == []
 
 
 def test_recording_outlasts_each_fault_of_a_real_disk(tmp_path, missing):

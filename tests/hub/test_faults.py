@@ -214,3 +214,31 @@ def test_a_journal_that_cannot_be_renamed_yet_is_no_fault(bench):
     bench.pass_time(1)
     assert 2 not in bench.hub.runs.all
     assert bench.hub.runs.folders.ledger.stat().st_size == size
+
+
+def test_a_pause_is_not_taken_for_a_loss_by_the_next_hub(bench):
+    bench.ask("pause", paused=True)
+    bench.write(3, [2], [3])
+    bench.restart()
+    bench.write(5, [4])
+    bench.ask("pause", paused=False)
+    bench.restart()
+    bench.write(6, [5])
+    assert bench.stored() == [[([1], Status.PAUSED), ([5], None)]]
+    assert not told(bench.hub.runs.live, "probe")
+
+
+def test_a_power_cut_that_takes_one_runs_end_and_spares_the_next_is_marked(bench):
+    bench.write(1, Open(MAP), [1], stream="files")
+    first = bench.hub.runs.live
+    safe = first.logs["files"].size
+    bench.write(3, [2], Close(), stream="files", remember={"a": 1})
+    bench.new_run()
+    bench.write(5, Open(MAP), [7], stream="files")
+    bench.write(3, [2])
+    os.truncate(first.logs["files"].path, safe)
+    os.truncate(first.logs["probe"].path, 0)
+    bench.restart(whole_daemon=True)
+    assert bench.stored("files") == [[([1], Status.ABANDONED)], [([7], None)], []]
+    assert not bench.ask("lease", stream="files", writer=8, supervised=True)["ledger"]
+    assert "was lost" in told(bench.hub.runs.all[2], "probe")

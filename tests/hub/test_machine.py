@@ -22,6 +22,7 @@ from benchside.streams import Block, Close, Open, Status
 from tests.hub.bench import MAP, SAMPLES, Bench, failing_disk
 
 MAP_ROWS = 3
+OPERATIONS = ["new_run", "new_run", "new_run", "mark", "pause", "resume", "resume"]
 BREAKS = (Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.PAUSED)
 
 
@@ -78,7 +79,12 @@ class Machine(RuleBasedStateMachine):
     def runs(self):
         return self.bench.hub.runs
 
-    @rule(rows=st.integers(0, 3), hears_reply=st.booleans())
+    @rule(rows=st.integers(0, 3), steps=st.integers(0, 6), hears_reply=st.booleans())
+    def writers_work(self, rows=1, steps=3, hears_reply=True):
+        self.script_sends(rows, hears_reply)
+        self.saved_maps += steps > 4
+        self.source_works(hears_reply, steps)
+
     def script_sends(self, rows, hears_reply):
         for _ in range(rows):
             self.script.add(Block(n=np.array([self.script.sequence + 1])))
@@ -88,7 +94,6 @@ class Machine(RuleBasedStateMachine):
         (self.passed_over if paused else self.at_risk).update(new)
         self.answered = max(self.answered, acknowledged)
 
-    @rule(hears_reply=st.booleans(), steps=st.integers(1, 6))
     def source_works(self, hears_reply, steps):
         try:
             self.source = self.source or self.start_source()
@@ -126,15 +131,12 @@ class Machine(RuleBasedStateMachine):
         return writer, steps()
 
     @rule()
-    def map_is_saved(self):
-        self.saved_maps += 1
-
-    @rule()
     def source_dies(self):
         self.source = None
 
-    @rule(op=st.sampled_from(["new_run", "mark", "pause", "resume"]), times=st.integers(1, 2))
+    @rule(op=st.sampled_from(OPERATIONS), times=st.integers(1, 2))
     def operator_asks(self, op, times):
+        self.writers_work(steps=5)
         number = next(self.ids)
         request = {"name": "", "metadata": {}, "request": number, "paused": op == "pause"}
         request |= {"label": str(number), "writer": 5, "sequence": number}
@@ -148,8 +150,8 @@ class Machine(RuleBasedStateMachine):
         self.bench.time_ns += seconds * 10**9
         self.bench.hub.tick(due_after_s=0)  # No lease lapses, as both writers are alive.
 
-    @rule()
-    def recorder_seals(self):
+    @rule(deletes=st.booleans())
+    def recorder_seals(self, deletes=False):
         for number, run in list(self.runs.all.items()):
             if run.state == "ready":
                 self.sealed[number] = {name: read(run, name) for name in run.sources}
@@ -157,6 +159,7 @@ class Machine(RuleBasedStateMachine):
                     log.synced = log.size
                 with contextlib.suppress(Refused):
                     self.bench.ask("sealed", run=number, file="x" * run.has_rows)
+        self.runs.retire(at_once=deletes)
 
     @rule(trouble=st.one_of(st.sampled_from(["none", "none", "floor"]), st.integers(0, 9)))
     def disk_changes(self, trouble):
@@ -168,13 +171,12 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: not self.disk_fails)
     @rule(whole_daemon=st.booleans())
     def hub_dies(self, whole_daemon):
+        self.writers_work(hears_reply=False)
         self.fsync_comes()
         self.bench.restart(whole_daemon=whole_daemon)
         self.source = None if whole_daemon else self.source
         self.fsync_comes()
 
-    @precondition(lambda self: not self.disk_fails)
-    @rule()
     def fsync_comes(self):
         Syncer(self.bench.hub).sync()
         self.promised |= self.at_risk
@@ -182,6 +184,7 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: not self.disk_fails)
     @rule(data=st.data())
     def power_fails(self, data):
+        self.writers_work()
         for run in self.runs.all.values():
             for name, log in run.sources.items():
                 if name != "marks" and log.size > log.synced:
@@ -198,6 +201,8 @@ class Machine(RuleBasedStateMachine):
         with self.cleanup:
             self.disk_changes("none")
             self.time_passes(1)
+            self.hub_dies(whole_daemon=False)
+            self.source = None
             self.bench.ask("pause", paused=False)
             self.script_sends(1, hears_reply=True)
             for _ in range(3 * self.saved_maps + 3):
@@ -219,12 +224,12 @@ class Machine(RuleBasedStateMachine):
     def check_rows(self):
         held, is_marked = [], True
         for told, rows, status in self.segments("probe"):
-            assert rows == list(range(rows[0], rows[-1] + 1)) if rows else True
+            assert set(np.diff(rows)) <= {1}
             if rows and held and rows[0] != held[-1] + 1:
                 assert rows[0] > held[-1], "repeated"
                 assert is_marked or told or self.was_paused(held[-1], rows[0]), "unmarked gap"
             held += rows
-            is_marked = status in BREAKS or (is_marked and not rows)
+            is_marked = told or status in BREAKS or (is_marked and not rows)
         assert set(held) >= self.promised | self.at_risk
 
     def was_paused(self, before, after):
@@ -241,10 +246,11 @@ def read(run, stream):
     """Each segment: whether an event of its stream tells of a loss, its rows, and its status."""
     index, field = StreamIndex(run.journal.path(stream)), "label" if stream == "marks" else "n"
     told = any(event.kind in ("outage", "damaged") for event in index.events)
-    return [
+    segments = [
         (told, [value for block in s.blocks() for value in block[field].tolist()], s.close.status)
         for s in index.segments
     ]
+    return segments or [(told, [], None)]
 
 
 TestMachine = Machine.TestCase

@@ -62,11 +62,8 @@ class Intake:
         """For a writer that has outlived records of its own, as one on another machine can."""
         if (run := self.runs.receiving(stream)) is None:
             return
-        segment = run.log(stream).open_segment
-        if not (segment and segment.rows) and not any(
-            r.info.recovered for r in self.runs.all.values()
-        ):
-            return  # They came during a pause, and the hub that passed them over has died.
+        if run.info.paused and not run.log(stream).open_segment:
+            return  # They were passed over, by a hub that has since died.
         if waits:  # Its replacement starts from what the journal does hold.
             raise Refused(f'The journal has lost rows of "{stream}", which are taken again.')
         run.log(stream).interrupt(Status.OUTAGE, _LOST)
@@ -105,6 +102,7 @@ class Intake:
             if waits or (isinstance(message, Open) and not message.layout.continuous):
                 raise _NotYet({"hold": "recording is paused"})
             self.runs.tallies[stream].passed_over += record.rows
+            self.runs.tallies[stream].passed_writer = record.writer
             return False
         if record.kind in (Kind.BLOCK, Kind.CLOSE):
             raise _NotYet({"reopen": True})

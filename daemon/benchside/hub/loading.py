@@ -15,6 +15,8 @@ from benchside.journal.repair import repair, set_aside
 from benchside.journal.run import DESCRIPTION, SPARE, Journal, RunInfo, read_description
 from benchside.streams import Event, Status
 
+UNSYNCED = "What came last in this run was lost before it reached the disk."
+
 Damage = list[tuple[str, Event]]
 """What was found wrong, by stream. The run's journal has been given these events."""
 
@@ -55,15 +57,19 @@ def load_run(folder: Path, plan: Plan, session: int, *, is_damaged: bool) -> tup
 
 
 def close_superseded(runs: list[Run], plan: Plan) -> None:
-    """Closes the segments of recovered runs that no writer can go on with.
+    """Ends the streams of recovered runs that no writer can go on with.
 
     A power cut can take the end of one run and spare the start of the next.
     """
     for place, run in enumerate(runs):
         for name, log in run.sources.items() if run.info.recovered else ():
             later = (other.logs[name] for other in runs[place + 1 :] if name in other.logs)
-            if name in plan.stages or any(stream.segments for stream in later):
-                log.interrupt(Status.ABANDONED, "The rest was lost before it reached the disk.")
+            if name in plan.stages:
+                log.interrupt(Status.ABANDONED, "Its source has left the configuration.")
+            elif not log.ended and any(stream.segments for stream in later):
+                if not log.open_segment:
+                    log.write(Event(time.time_ns(), "error", "outage", UNSYNCED))
+                log.finish(Status.ABANDONED, UNSYNCED)
 
 
 def _salvage(folder: Path, aside: Path, plan: Plan) -> tuple[Journal, str]:

@@ -30,6 +30,8 @@ def pause(runs: Runs, paused: bool) -> None:
         return
     if paused:
         run.split(Status.PAUSED, "Recording was paused.")
+    else:
+        _note_passed_over(runs, run)
     run.journal.update(paused=paused)
     missed = []
     for stream, tally in runs.tallies.items():
@@ -61,6 +63,16 @@ def add_row(runs: Runs, stream: str, layout: Layout, request: dict[str, Any]) ->
         runs.ledger.note(stream, record)
         runs.tallies[stream].rows += 1
     return time_ns
+
+
+def _note_passed_over(runs: Runs, run: Run) -> None:
+    """Stores how far each writer has come, or the next hub would take the pause for a loss."""
+    for stream, tally in runs.tallies.items():
+        if writer := tally.passed_writer:
+            sequence = runs.ledger.sequences[stream].get(writer, 0)
+            memo = records.frame(records.Kind.MEMO, {}, writer=writer, sequence=sequence)
+            run.log(stream).append(records.peek(memoryview(memo)))
+            tally.passed_writer = 0
 
 
 def _check_text(*texts: object) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchside.hub.events import Events
 from benchside.hub.ledger import Ledger
-from benchside.hub.loading import close_superseded, journal_numbers, load_run
+from benchside.hub.loading import UNSYNCED, close_superseded, journal_numbers, load_run
 from benchside.hub.protocol import Refused
 from benchside.hub.run import Run
 from benchside.hub.tally import Tally
@@ -91,7 +91,7 @@ class Runs:
             if run.info.sealed or run is self.live:
                 continue
             if run.info.ended_ns:
-                run.split(Status.ABANDONED, "The rest was lost before it reached the disk.")
+                run.split(Status.ABANDONED, UNSYNCED)
                 run.end_sources()
             elif run.was_damaged:
                 self._end(run, Status.DAMAGED, "The journal was damaged.")

@@ -24,6 +24,7 @@ class Tally:
     rows_per_s: float = 0.0
     bytes_per_s: float = 0.0  # Averaged over about a minute.
     passed_over: int = 0  # Rows that came during the present pause.
+    passed_writer: int = 0  # Whose they were.
     last_close: Close | None = None
     report: tuple[str, str] = ("", "")
     busy_s: float = 0.0  # In a stage's own code, since its process started.
