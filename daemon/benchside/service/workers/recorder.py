@@ -14,6 +14,7 @@ from benchside.service.gateway.shelf import shelve
 from benchside.service.process import Brief, Pulse
 from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams.errors import explain
+from benchside.streams.memory import return_freed_memory
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
@@ -33,6 +34,7 @@ def _seal(folders: Folders, number: int) -> str:
     journal = Journal.load(folders.journal(number))
     if path := seal(journal, folders.runs):
         shelve(folders, journal.info, path)
+    return_freed_memory()
     return str(path or "")
 
 

@@ -20,6 +20,7 @@ from benchside.service.turns import Turns
 from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams import BenchsideError, Segment
 from benchside.streams.errors import explain
+from benchside.streams.memory import return_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class _Stages:
             thread.start()
         for thread in threads:
             thread.join()
+        return_freed_memory()
 
     def _thread(self, run: int, name: str) -> None:
         try:
