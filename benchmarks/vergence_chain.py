@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchside.processing.signals.stages import Onsets
+from benchside.processing.signals.onsets_stage import Onsets
 from benchside.processing.vergence.components_stage import VergenceComponents
 from benchside.processing.vergence.trials_stage import VergenceTrials
 from benchside.streams import TIME, Block, Column, Layout, Segment

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchside.journal.plan import Part, Plan
+from benchside.processing.store import kind_of
 from benchside.streams import BenchsideError
 
 
@@ -13,14 +14,8 @@ def require_model(model: Path) -> None:
         )
 
 
-def kind_of(path: Path) -> str:
-    from benchside.processing.classification import store  # It brings Numba, which not all need.
-
-    return store.kind_of(path)
-
-
 def is_for_spectra(model: Path) -> bool:
-    from benchside.processing.classification.store import read_metadata
+    from benchside.processing.classification.store import read_metadata  # It brings Numba.
 
     return kind_of(model) == "chain" or "spectra" in (read_metadata(model).get("features") or {})
 

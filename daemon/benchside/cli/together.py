@@ -7,8 +7,8 @@ import numpy as np
 
 from benchside.cli.terminal import print_line
 from benchside.journal.plan import Plan
-from benchside.processing.spectra.axis import MIN_CHANNELS, RAMAN_SHIFT, extent, raman_shift
-from benchside.streams import BenchsideError, Constant, Layout
+from benchside.processing.spectra.axis import MIN_CHANNELS, as_shifts, extent
+from benchside.streams import BenchsideError, Layout
 
 
 def fitted_together(plan: Plan, layouts_of: Callable[[str], Sequence[Layout]]) -> Plan:
@@ -56,12 +56,7 @@ def _require_one_kind(maps: Sequence[Layout]) -> None:
 
 def _common_axis(maps: Sequence[Layout], cleaning: Mapping[str, Any]) -> list[float]:
     """The start, end and step of what all of them cover."""
-    axes = [layout.constants["spectral_axis"] for layout in maps]
-    if laser_nm := cleaning["laser_nm"]:
-        axes = [
-            Constant(raman_shift(axis.value, laser_nm), RAMAN_SHIFT) if axis.unit == "nm" else axis
-            for axis in axes
-        ]
+    axes = [as_shifts(layout.constants["spectral_axis"], cleaning["laser_nm"]) for layout in maps]
     latest = int(np.argmax([axis.value.min() for axis in axes]))
     earliest = int(np.argmin([axis.value.max() for axis in axes]))
     low, high = float(axes[latest].value.min()), float(axes[earliest].value.max())

@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.processing.clustering.cmeans import FuzzyCMeans
 from benchside.processing.decomposition.ica import ICA
 from benchside.processing.decomposition.pca import PCA
+from benchside.processing.sampling import sample_of
 from benchside.report.document import Montage, table
 from benchside.streams import Array, Block
 from benchside.views import Part, colours, grid

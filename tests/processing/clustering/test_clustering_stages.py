@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.raman_chain import run_chain, spectra
-from benchside.processing.clustering import partition
+from benchside.processing import sampling
 from benchside.processing.clustering.stages import FuzzyCMeansStage, KMeansStage
 from benchside.simulators.hr800 import Conditions, mixture_map
 from benchside.streams import Block, Column, Layout, Segment, Status
@@ -32,7 +32,7 @@ class TestKMeans(StageConformance):
 
 @pytest.mark.parametrize("stage", [FuzzyCMeansStage, KMeansStage])
 def test_spectra_can_be_clustered_as_they_are(stage, monkeypatch):
-    monkeypatch.setattr(partition, "SAMPLE_ROWS", 60)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 60)
     [result] = run_stage(stage, {"clusters": 3}, RAW)
     assert adjusted_rand_score(GRAINS.labels, result["label"]) > 0.95
     np.testing.assert_allclose(

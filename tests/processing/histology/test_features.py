@@ -20,12 +20,12 @@ from benchside.processing.histology.backbone import load_backbone
 from benchside.processing.histology.features import (
     MAX_TILES,
     FeatureSettings,
-    MethodName,
-    NoFeatures,
     count_features,
     extract_features,
     tile_grid,
 )
+from benchside.processing.histology.pixels import NoFeatures
+from benchside.processing.histology.settings import MethodName
 from benchside.streams import BenchsideError
 
 HANDMADE = [name for name in get_args(MethodName) if name != "backbone"]

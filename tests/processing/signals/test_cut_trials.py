@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.vergence_chain import START_NS, sampled
-from benchside.processing.signals.stages import CutTrials
+from benchside.processing.signals.trials_stage import CutTrials
 from benchside.streams import TEXT, TIME, Block, Column, Layout, Segment, Status
 from benchside.testing import StageConformance, run_stage
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from scipy import signal
 
 from benchmarks.vergence_chain import sampled, seconds
-from benchside.processing.signals.stages import Decimate, Filter
+from benchside.processing.signals.filter_stages import Decimate, Filter
 from benchside.streams import TIME, Block, Column, Layout, Segment, Status
 from benchside.testing import StageConformance, run_stage
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.vergence_accuracy import omlab_eye
 from benchmarks.vergence_chain import sampled, seconds
-from benchside.processing.signals.stages import Onsets
+from benchside.processing.signals.onsets_stage import Onsets
 from benchside.streams import MemoryOutlet, Status
 from benchside.testing import StageConformance, run_stage
 

@@ -4,8 +4,9 @@ from pydantic import ValidationError
 from scipy.signal import savgol_filter
 
 from benchmarks.raman_chain import spectra
+from benchside.processing.spectra.cleaning import CleanSpectraSettings
 from benchside.processing.spectra.smoothing import savgol
-from benchside.processing.spectra.stage import CleanSpectra, CleanSpectraSettings
+from benchside.processing.spectra.stage import CleanSpectra
 from benchside.simulators.hr800 import Conditions, dentin_map
 from benchside.streams import Status
 from benchside.testing import StageConformance, run_stage

@@ -11,7 +11,7 @@ def test_each_eye_gets_its_own_line_even_an_inverted_one():
     fitted = Calibration.fit(0.2 * TARGETS + 1, -0.5 * TARGETS, TARGETS)
     assert fitted.left.transform(np.array([1.0, 3.0])) == pytest.approx([0, 10])
     assert fitted.right.degrees_per_volt == pytest.approx(-2)
-    assert fitted.left.worst_residual_deg == 0
+    assert max(map(abs, fitted.left.residuals_deg)) == 0
 
 
 def test_residuals_show_the_fixation_that_missed():

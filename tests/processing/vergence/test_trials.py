@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from benchmarks.vergence_accuracy import omlab_eye
 from benchmarks.vergence_chain import START_NS, recorded, sampled, seconds, trials_of
-from benchside.processing.signals.stages import Onsets
+from benchside.processing.signals.onsets_stage import Onsets
 from benchside.processing.vergence.calibration import Calibration
 from benchside.processing.vergence.measures import measure
 from benchside.processing.vergence.trials import LOST, TrialJudge

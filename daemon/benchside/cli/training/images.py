@@ -18,12 +18,12 @@ from benchside.drivers.camera.decoding import SUFFIXES, Picture, decode, refuse_
 from benchside.processing.classification.model import Model
 from benchside.processing.histology.features import (
     FeatureSettings,
-    MethodName,
     count_features,
     extract_features,
 )
 from benchside.processing.histology.quality import measure_quality
 from benchside.processing.histology.quality_stage import ImageQualitySettings
+from benchside.processing.histology.settings import MethodName
 from benchside.streams import Array, BenchsideError
 from benchside.streams.errors import suggest
 

@@ -24,11 +24,15 @@ from benchside.cli.training.points import chosen_points, selected_by
 from benchside.drivers.hr800.export import read_export
 from benchside.drivers.hr800.header import field_name
 from benchside.drivers.hr800.parser import Parser
-from benchside.processing.chains.preparation import Preparation, Preparer, cleaned_axis
-from benchside.processing.classification.spectra import SpectrumFeatures, binned, usual_shapes
-from benchside.processing.clustering.cmeans import sample_of
-from benchside.processing.spectra.axis import MIN_CHANNELS, extent, within
-from benchside.processing.spectra.stage import CleanSpectraSettings
+from benchside.processing.classification.spectrum_features import (
+    SpectrumFeatures,
+    binned,
+    usual_shapes,
+)
+from benchside.processing.sampling import sample_of
+from benchside.processing.spectra.axis import MIN_CHANNELS, extent, spectral_axis, within
+from benchside.processing.spectra.cleaning import Cleaner, CleanSpectraSettings
+from benchside.processing.spectra.preparation import Preparation, Preparer
 from benchside.service.configuration import load_plan
 from benchside.streams import BenchsideError, Block, Constant, Segment
 
@@ -103,7 +107,10 @@ def features_for(labels: Labels, cleaning: CleanSpectraSettings) -> dict[str, An
 
 def _common_axis(names: Mapping[Path, str], cleaning: CleanSpectraSettings) -> Constant:
     """That of the first file, as far as all of them reach."""
-    axes = {n: cleaned_axis(cleaning, read_file(path, n).layout) for path, n in names.items()}
+    axes = {}
+    for path, name in names.items():
+        layout = read_file(path, name).layout
+        axes[name] = Cleaner(cleaning, spectral_axis(layout, layout.signal)[1]).axis
     common = next(iter(axes.values()))
     for name, axis in axes.items():
         shared = within(common.value, axis.value)

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from benchside.processing.chains.preparation import Preparation
-from benchside.processing.classification.store import Format
-from benchside.processing.clustering.partition import Partition, sample_from
+from benchside.processing.clustering.partition import Partition
 from benchside.processing.clustering.space import ScoreSpace
+from benchside.processing.sampling import sample_from
+from benchside.processing.spectra.preparation import Preparation
+from benchside.processing.store import Format
 from benchside.streams import Array, BenchsideError, Layout, Segment
 
 # A spectrum fits badly if it is so many times as far off as all but 1% of those that were fitted.
@@ -48,10 +49,8 @@ class Chain:
         partition, _ = Partition.fit(sample, counts, fuzziness, space)
         if (partition.assign(scores[usable])["label"] != clusters["label"][usable]).mean() > 1e-3:
             raise BenchsideError("This version gives the run other clusters. Analyze it again.")
-        pca, ica = (
-            components[kind].constants["loadings"].value if kind in components else None
-            for kind in ("pca", "ica")
-        )
+        loadings = {kind: layout.constants["loadings"].value for kind, layout in components.items()}
+        pca, ica = loadings.get("pca"), loadings.get("ica")
         means = np.vstack([clusters[f"mean_k{k}"] for k in counts])
         mean = last.constants["mean"].value
         chain = Chain(preparation, mean, pca, ica, partition, means, np.ones(2))
@@ -84,7 +83,7 @@ class Chain:
         return np.column_stack([residual, self.partition.distance(scores)])
 
 
-FILE = Format(
+CHAIN_FILE = Format(
     "chain",
     1,
     (Chain, Preparation, Partition, ScoreSpace),

@@ -1,19 +1,19 @@
 """The stage `classify`."""
 
 import dataclasses
-import hashlib
 import json
 from collections import Counter
 
 import numpy as np
 from pydantic import Field
 
-from benchside.processing.chains.preparation import without_spectra
 from benchside.processing.classification.model import Prediction
-from benchside.processing.classification.spectra import SpectrumFeatures
+from benchside.processing.classification.spectrum_features import SpectrumFeatures
 from benchside.processing.classification.store import load_model
 from benchside.processing.classification.wording import describe_label
 from benchside.processing.stage import NoResult, StageSettings, Transform
+from benchside.processing.store import model_attributes
+from benchside.processing.vectors import axes_of, results_layout
 from benchside.streams import TEXT, BenchsideError, Block, Column, Constant, Layout
 from benchside.streams.settings import ConfigPath
 
@@ -46,8 +46,9 @@ class Classify(Transform[ClassifySettings]):
     def open(self, layout: Layout) -> Layout:
         path = self.settings.model
         if path is None or not path.exists():
+            where = f" at {path}" if path else ""
             raise NoResult(
-                f"There is no model{f' at {path}' if path else ''} yet, so nothing is labelled. "
+                f"There is no model{where} yet, so nothing is labelled. "
                 "Make one with `benchside train`; it is used from the next run on."
             )
         self.model = load_model(path)
@@ -58,7 +59,7 @@ class Classify(Transform[ClassifySettings]):
         self._check_features(layout, path.name)
         self.signal = layout.signal
         column = layout.column(self.signal)
-        self.grid, grid_axes = column.shape[:-1], (column.axes or ("",) * len(column.shape))[:-1]
+        self.grid, grid_axes = column.shape[:-1], axes_of(column)[:-1]
 
         n_classes = len(self.model.classes)
         fields = {**FIELDS, "probabilities": Column("float32", (n_classes,), axes=("classes",))}
@@ -67,9 +68,8 @@ class Classify(Transform[ClassifySettings]):
             fields["probability_map"] = Column("float32", map_shape, axes=(*grid_axes, "classes"))
             fields["unfamiliar_map"] = Column("bool", self.grid, axes=grid_axes)
         classes = Constant(np.array(self.model.classes))
-        layout = layout.replace(self.signal, classes=classes, **fields).with_attributes(
-            model=path.name, model_sha256=hashlib.sha256(path.read_bytes()).hexdigest()
-        )
+        layout = layout.replace(self.signal, classes=classes, **fields)
+        layout = layout.with_attributes(**model_attributes(path))
         return dataclasses.replace(layout, signal="probabilities")
 
     def process(self, block: Block) -> Block:
@@ -103,7 +103,7 @@ class Classify(Transform[ClassifySettings]):
         self.stateless = False  # type: ignore[misc]  # Spikes are judged by the rows before.
         if doubt := self.spectra.preparer.doubt:
             self.context.warn("axis", doubt)
-        return without_spectra(layout, features=Column("float64", (self.model.n_features,)))
+        return results_layout(layout, {"features": Column("float64", (self.model.n_features,))})
 
     def _check_features(self, layout: Layout, model_name: str) -> None:
         wanted = self.model.metadata.get("features")

@@ -1,70 +1,17 @@
-"""Models on disk: plain arrays in HDF5, a group for each part. Loading one runs no code."""
+"""Saving and loading a classifier's model."""
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
-
-import h5py
-import numpy as np
 
 from benchside.processing.classification.model import Model
 from benchside.processing.classification.novelty import Novelty
 from benchside.processing.classification.predictors import Predictor
 from benchside.processing.classification.scaling import Scaling
-from benchside.streams import BenchsideError
-from benchside.streams.files import whole_file
+from benchside.processing.store import Format
 
-PREFIX = "benchside "
-
-
-@dataclass(frozen=True)
-class Format:
-    """A kind of file that holds a dataclass of arrays, JSON values and further `parts`."""
-
-    kind: str
-    version: int
-    parts: Sequence[type]
-    advice: str  # For when there is no such file. It may hold its {name}.
-
-    def save(self, whole: Any, path: Path) -> None:
-        """Writes a new file. An existing one is never overwritten."""
-        with whole_file(path) as partial, h5py.File(partial, "w", libver=("v108", "v110")) as file:
-            file.attrs.update(format=PREFIX + self.kind, format_version=self.version)
-            _write_part(file, whole)
-
-    def load(self, path: Path) -> Any:
-        with self.open(path) as file:
-            return _read_part(file, {part.__name__: part for part in self.parts})
-
-    @contextmanager
-    def open(self, path: Path) -> Iterator[h5py.File]:
-        advice = self.advice.format(name="NEW.h5" if path.exists() else path.name)
-        if not path.is_file():
-            raise BenchsideError(f"There is no {self.kind} at {path}. {advice}")
-        foreign = BenchsideError(f"{path} is not a Benchside {self.kind}. {advice}")
-        if not h5py.is_hdf5(path):
-            raise foreign
-        try:
-            with h5py.File(path, "r", locking=False) as file:
-                if file.attrs.get("format") != PREFIX + self.kind:
-                    raise foreign
-                if (version := file.attrs["format_version"]) > self.version:
-                    raise BenchsideError(
-                        f"{path} is a {self.kind} of format {version}, and this Benchside reads "
-                        f"up to {self.version}. Upgrade Benchside."
-                    )
-                yield file
-        except (OSError, KeyError, RuntimeError, ValueError) as error:
-            raise BenchsideError(
-                f"The {self.kind} {path} is damaged or cut short ({error}). Copy or make it again."
-            ) from error
-
-
-MODEL = Format(
+MODEL_FILE = Format(
     "model",
     1,
     (Model, Scaling, Novelty, *get_args(Predictor)),
@@ -73,49 +20,16 @@ MODEL = Format(
 
 
 def save_model(model: Model, path: Path) -> None:
-    MODEL.save(model, path)
+    MODEL_FILE.save(model, path)
 
 
 def load_model(path: Path) -> Model:
-    model: Model = MODEL.load(path)
+    model: Model = MODEL_FILE.load(path)
     return dataclasses.replace(model, classes=tuple(model.classes))
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
     """A model's metadata, without its arrays. "features" holds its feature settings."""
-    with MODEL.open(path) as file:
+    with MODEL_FILE.open(path) as file:
         metadata: dict[str, Any] = json.loads(file.attrs["metadata"])
         return metadata
-
-
-def kind_of(path: Path) -> str:
-    """Such as "model" or "chain". Empty for a file that is neither, or cannot be read."""
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            return str(file.attrs.get("format", "")).removeprefix(PREFIX)
-    except OSError:
-        return ""
-
-
-def _write_part(group: h5py.Group, part: Any) -> None:
-    group.attrs["part"] = type(part).__name__
-    for name, value in vars(part).items():
-        if dataclasses.is_dataclass(value):
-            _write_part(group.create_group(name), value)
-        elif isinstance(value, np.ndarray):
-            # The checksum makes a damaged file an error, not a wrong label.
-            group.create_dataset(name, data=value, compression="gzip", fletcher32=True)
-        else:
-            group.attrs[name] = json.dumps(value)
-
-
-def _read_part(group: h5py.Group, parts: Mapping[str, type]) -> Any:
-    part = parts[group.attrs["part"]]
-
-    def read(name: str) -> Any:
-        if name not in group:
-            return json.loads(group.attrs[name])
-        held = group[name]
-        return _read_part(held, parts) if isinstance(held, h5py.Group) else held[()]
-
-    return part(**{field.name: read(field.name) for field in dataclasses.fields(part)})

@@ -9,4 +9,5 @@ def percent(probability: float) -> str:
 def describe_label(file: str, label: str, probability: float, reason: str) -> str:
     if not reason:
         return f"{file}: {label} ({percent(probability)})"
-    return f"{file}: {f'unfamiliar, nearest to {label}' if label else 'no label'}. {reason}"
+    verdict = f"unfamiliar, nearest to {label}" if label else "no label"
+    return f"{file}: {verdict}. {reason}"

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from benchside.processing.compiled import compiled
+from benchside.processing.sampling import sample_of
 from benchside.streams import Array
 
 MAX_ROUNDS = 300
@@ -71,13 +72,6 @@ class KMeans(FuzzyCMeans):
 
     def __init__(self, n_clusters: int, n_init: int = 10, init: Array | None = None) -> None:
         super().__init__(n_clusters, 1.0, n_init, init)
-
-
-def sample_of(rows: int, most: int) -> Array:
-    """At most `most` row numbers, rising. Random, since a stride could fall in step with a scan."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _by_channel(rows: Array) -> Array:

@@ -1,18 +1,15 @@
 """Clusterings for several numbers of clusters, in the form that assigns further rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.processing.clustering.cmeans import FuzzyCMeans
 from benchside.processing.clustering.space import ScoreSpace
 from benchside.processing.clustering.validity import Validity
 from benchside.streams import Array, Column
 
-# Centres are fitted to a sample of this size, and then every row is assigned.
-SAMPLE_VALUES = 2**21
-SAMPLE_ROWS = 50_000
 LABEL = Column("int16", description="From 0 for the largest cluster; -1 where masked")
 
 
@@ -47,7 +44,8 @@ class Partition:
     def assign(self, rows: Array) -> dict[str, Array]:
         points, fields = self._place(rows), {}
         for centres in np.split(self.centres, np.cumsum(self.counts)[:-1]):
-            model = FuzzyCMeans(k := len(centres), self.fuzziness)
+            k = len(centres)
+            model = FuzzyCMeans(k, self.fuzziness)
             model.cluster_centers_ = centres
             membership = model.predict_proba(points)
             fields[f"label_k{k}"] = membership.argmax(axis=1).astype(np.int16)
@@ -62,16 +60,3 @@ class Partition:
 
     def _place(self, rows: Array) -> Array:
         return self.space.transform(rows) if self.space else rows
-
-
-def sample_from(
-    blocks: Iterable[Array], rows: int, width: int, values: int = SAMPLE_VALUES
-) -> Array:
-    """The rows that a model is fitted to, out of `rows` in all. They hold at most `values`."""
-    chosen = np.zeros(rows, bool)
-    chosen[sample_of(rows, min(SAMPLE_ROWS, values // width))] = True
-    parts, start = [], 0
-    for block in blocks:
-        parts.append(block[chosen[start : start + len(block)]])
-        start += len(block)
-    return np.concatenate(parts, dtype=float)

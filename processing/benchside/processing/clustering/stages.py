@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from benchside.processing.clustering.cmeans import FuzzyCMeans
-from benchside.processing.clustering.partition import Partition, sample_from
+from benchside.processing.clustering.partition import Partition
 from benchside.processing.clustering.space import ScoreSpace
 from benchside.processing.clustering.validity import CLEAR_SEPARATION, Validity, thin_mixtures
-from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
+from benchside.processing.sampling import sample_from
 from benchside.processing.stage import NoResult
+from benchside.processing.vectors import VectorFit, VectorSettings, axes_of
 from benchside.streams import Array, Block, Column, Constant, Segment
 
 RIVAL_SEPARATION = 0.8  # What another distance must reach to replace the first.

@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from benchside.processing.clustering.cmeans import FuzzyCMeans, sample_of
+from benchside.processing.clustering.cmeans import FuzzyCMeans
+from benchside.processing.sampling import sample_of
 from benchside.streams import Array
 
 SILHOUETTE_ROWS = 1000

@@ -104,9 +104,9 @@ class PCA:
         solve = _nipals if self.method == "nipals" else _largest_eigenpairs
         count = min(self.n_components, self.n_samples_seen_, rows.shape[1])
         if self._merged or len(rows) >= rows.shape[1]:
-            mean, scatter = (
-                self._merge(rows, in_place=False) if len(rows) else (self._mean, self._scatter)
-            )
+            mean, scatter = self._mean, self._scatter
+            if len(rows):
+                mean, scatter = self._merge(rows, in_place=False)
             squares = scatter.diagonal()
             values, components = solve(scatter, count)
         else:

@@ -13,8 +13,8 @@ from benchside.processing.decomposition.noise import (
     signal_components,
 )
 from benchside.processing.decomposition.pca import PCA, leading_signs
-from benchside.processing.decomposition.vectors import VectorFit, VectorSettings, axes_of
 from benchside.processing.stage import NoResult
+from benchside.processing.vectors import VectorFit, VectorSettings, axes_of
 from benchside.streams import Array, Block, Column, Constant, Layout, Segment
 
 ONLY_NOISE = (

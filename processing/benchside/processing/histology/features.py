@@ -12,19 +12,11 @@ import numpy as np
 from PIL import Image
 
 from benchside.processing.histology.pixels import MIN_SIDE, NoFeatures, to_working, working_zoom
-from benchside.processing.histology.settings import FeatureSettings, MethodName
+from benchside.processing.histology.settings import FeatureSettings
 from benchside.processing.histology.tiles import TileGrid, count_tiles
 from benchside.streams import Array
 
-__all__ = [
-    "FeatureSettings",
-    "MethodName",
-    "NoFeatures",
-    "TileFeatures",
-    "count_features",
-    "extract_features",
-    "tile_grid",
-]
+__all__ = ["FeatureSettings", "TileFeatures", "count_features", "extract_features", "tile_grid"]
 
 # These keep any image to about a second. A larger one is sampled by tiles with gaps between them.
 MAX_TILES = 256

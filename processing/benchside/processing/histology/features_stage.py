@@ -1,14 +1,13 @@
 """The stage `image_features`."""
 
-import dataclasses
 import math
 
 import numpy as np
 from pydantic import Field, ValidationError
 
 from benchside.processing.classification.store import read_metadata
-from benchside.processing.histology.camera_rows import Pictures
 from benchside.processing.histology.features import count_features, extract_features, tile_grid
+from benchside.processing.histology.pictures import Pictures
 from benchside.processing.histology.pixels import NoFeatures
 from benchside.processing.histology.settings import FeatureSettings, MethodSettings
 from benchside.processing.stage import StageSettings, Transform
@@ -64,7 +63,6 @@ class ImageFeatures(Transform[ImageFeaturesSettings]):
             self.column = Column("float32", self.grid.shape + self.column.shape, axes=(*axes, ""))
         reason = Column(TEXT, description="Why the image has no features, if it has none")
         layout = layout.replace(*self.pictures.arrays, features=self.column, reason=reason, **axes)
-        layout = dataclasses.replace(layout, signal="features")
         return layout.with_attributes(feature_settings=self.features.model_dump(mode="json"))
 
     def process(self, block: Block) -> Block:

@@ -1,13 +1,12 @@
 """The stage `image_quality`."""
 
-import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from benchside.processing.histology.camera_rows import Picture, Pictures
+from benchside.processing.histology.pictures import Picture, Pictures
 from benchside.processing.histology.pixels import MIN_SIDE, NoFeatures
 from benchside.processing.histology.quality import MIN_DETAIL_FRACTION, Quality, measure_quality
 from benchside.processing.stage import StageSettings, Transform
@@ -49,8 +48,7 @@ class ImageQuality(Transform[ImageQualitySettings]):
 
     def open(self, layout: Layout) -> Layout:
         self.pictures = Pictures(layout)
-        layout = layout.replace(*self.pictures.arrays, **FIELDS)
-        return dataclasses.replace(layout, signal="sharpness")
+        return layout.replace(*self.pictures.arrays, **FIELDS)
 
     def process(self, block: Block) -> Block:
         rows = [self._judge(picture) for picture in self.pictures.of(block)]

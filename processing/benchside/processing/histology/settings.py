@@ -49,14 +49,16 @@ class FeatureSettings(MethodSettings):
 
     def fitted_to(self, shapes: Sequence[tuple[int, ...]], pixel_sizes_um: Sequence[float]) -> Self:
         """These settings with the size and scale of the median training image."""
-        known = [(s, um) for s, um in zip(shapes, pixel_sizes_um, strict=True) if um > 0]
-        images = known if 2 * len(known) > len(shapes) else [(s, 1.0) for s in shapes]
-        by_field_of_view = sorted(images, key=lambda i: (i[0][0] * i[0][1] * i[1] ** 2, i))
-        shape, pixel_size_um = by_field_of_view[len(images) // 2]
+        images = [(shape, um) for shape, um in zip(shapes, pixel_sizes_um, strict=True) if um > 0]
+        has_scale = 2 * len(images) > len(shapes)
+        if not has_scale:
+            images = [(shape, 1.0) for shape in shapes]
+        by_area = sorted((shape[0] * shape[1] * um**2, shape, um) for shape, um in images)
+        _, shape, pixel_size_um = by_area[len(images) // 2]
         return self.model_copy(
             update={
                 "tile_shape": (int(shape[0]), int(shape[1])),
-                "pixel_size_um": float(pixel_size_um) if images is known else None,
+                "pixel_size_um": float(pixel_size_um) if has_scale else None,
                 "grey": all(len(shape) == 2 for shape in shapes),
             }
         )

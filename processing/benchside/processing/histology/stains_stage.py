@@ -4,8 +4,8 @@ import contextlib
 
 import numpy as np
 
-from benchside.processing.histology.camera_rows import Picture, Pictures
 from benchside.processing.histology.clusters import cluster_colours
+from benchside.processing.histology.pictures import Picture, Pictures
 from benchside.processing.histology.pixels import NoFeatures, to_8_bits
 from benchside.processing.stage import StageSettings, Transform
 from benchside.streams import Array, Block, Column, Layout

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchside.processing.classification.store import Format
+from benchside.processing.store import Format
 from benchside.streams import Array
 
 # Older rows are those of a run that is being analyzed again, and say nothing of the present.
@@ -20,12 +20,12 @@ class Normal:
 
     @staticmethod
     def load(path: Path) -> "Normal | None":
-        return FILE.load(path) if path.exists() else None
+        return NORMAL_FILE.load(path) if path.exists() else None
 
     def keep(self, path: Path) -> None:
         if not path.exists() and abs(time.time_ns() - self.last_ns) < LIVE_WITHIN_NS:
             path.parent.mkdir(parents=True, exist_ok=True)
-            FILE.save(self, path)
+            NORMAL_FILE.save(self, path)
 
 
-FILE = Format("normal", 1, (Normal,), "Delete it, and the monitor learns the normal anew.")
+NORMAL_FILE = Format("normal", 1, (Normal,), "Delete it, and the monitor learns the normal anew.")

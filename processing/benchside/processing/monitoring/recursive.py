@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from benchside.processing.decomposition.factors import leading_factors
 from benchside.processing.decomposition.ica import fourth_moments, jade_of_moments
 from benchside.processing.decomposition.pca import leading_signs
 from benchside.streams import Array
@@ -42,7 +43,7 @@ class RecursivePCA:
                 np.sqrt(old * new / (old + new)) * shift,
             ]
         )
-        self._factors = _leading_factors(terms, count + SPARE_COMPONENTS)
+        self._factors = leading_factors(terms, count + SPARE_COMPONENTS)
         self.weight_ = old + new
         self.mean_ = self.mean_ + new / self.weight_ * shift
 
@@ -89,14 +90,6 @@ class RecursiveICA:
 
     def transform(self, rows: Array) -> Array:
         return np.asarray((rows - self.pca.mean_) @ self.components_.T)
-
-
-def _leading_factors(terms: Array, count: int) -> Array:
-    """Orthogonal rows, the longest first, whose scatter is nearest to that of `terms`."""
-    if len(terms) < terms.shape[1]:
-        return np.asarray(np.linalg.eigh(terms @ terms.T)[1].T[::-1][:count] @ terms)
-    values, vectors = np.linalg.eigh(terms.T @ terms)
-    return np.asarray((vectors * np.sqrt(np.maximum(values, 0))).T[::-1][:count])
 
 
 def _inverse(values: Array) -> Array:

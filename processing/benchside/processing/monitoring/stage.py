@@ -1,6 +1,5 @@
 """The stage `monitor`."""
 
-import dataclasses
 import math
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,10 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from benchside.processing.decomposition.ica import ICA
-from benchside.processing.decomposition.vectors import scalar_fields, usable_rows, vector_column
 from benchside.processing.monitoring.normal import Normal
 from benchside.processing.monitoring.watch import Watch
 from benchside.processing.stage import StageSettings, Transform
+from benchside.processing.vectors import results_layout, scalar_fields, usable_rows, vector_column
 from benchside.streams import Array, BenchsideError, Block, Column, Constant, Layout
 from benchside.streams.settings import ConfigPath
 
@@ -75,8 +74,7 @@ class Monitor(Transform[MonitorSettings]):
 
         parts = {**FIELDS, "scores": Column("float32", (self.count,))}
         self.carried = [name for name in scalar_fields(layout, self.field) if name not in parts]
-        dropped = {*layout.fields, *layout.constants} - {*self.carried}
-        return dataclasses.replace(layout.replace(*dropped, **parts), signal="drift")
+        return results_layout(layout, parts, self.carried)
 
     def process(self, block: Block) -> Block:
         times = block.get("time", np.zeros(block.rows, int))
@@ -130,7 +128,8 @@ class Monitor(Transform[MonitorSettings]):
         return normal
 
     def _warm(self, rows: Block) -> None:
-        self.warm_up += [rows] if rows.rows else []
+        if rows.rows:
+            self.warm_up.append(rows)
         self.warm_rows += rows.rows
         if self.warm_rows < self.settings.warm_up:
             return

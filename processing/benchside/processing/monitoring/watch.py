@@ -44,9 +44,8 @@ class Watch:
             self.ica = RecursiveICA(self.chart.pca).partial_fit(normal[self.chart.usual_])
         self.in_alarm = False
         self._deviations = NormalDist().inv_cdf(confidence)
-        self._recent = (
-            0  # A bit for each of the last rows that was over a limit, the newest lowest.
-        )
+        # A bit for each of the last rows that was over a limit, the newest lowest.
+        self._recent = 0
         self._batch: list[Array] = []
         self._batch_rows = 0
         self._batch_is_calm = True

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from benchside.processing.signals.channels import channels, rate_of
 from benchside.processing.stage import NoResult, StageSettings, Transform
+from benchside.processing.vectors import axes_of
 from benchside.streams import TEXT, TIME, Array, Block, Column, Constant, Layout
 
 ONSET_FIELDS = {"time": TIME, "label": Column(TEXT, description="Of the onset or marker")}
@@ -99,5 +100,5 @@ def _with_time(column: Column, length: int) -> Column:
         column,
         dtype=np.result_type(column.array_dtype, np.float32).name,
         shape=(length, *column.shape),
-        axes=("time_s", *(column.axes or [""] * len(column.shape))),
+        axes=("time_s", *axes_of(column)),
     )

@@ -41,9 +41,16 @@ def require_within(what: str, low: float, high: float, axis: Constant) -> None:
         )
 
 
-def raman_shift(wavelengths_nm: Array, laser_nm: float) -> Array:
-    """In 1/cm, positive on the Stokes side."""
-    return np.asarray(1e7 / laser_nm - 1e7 / wavelengths_nm.astype(float))
+def covering(axis: Array, low: float, high: float) -> tuple[float, float]:
+    """The narrowest range between two channels that holds `low` to `high`, as far as it can."""
+    return axis[axis <= low].max(initial=axis.min()), axis[axis >= high].min(initial=axis.max())
+
+
+def as_shifts(axis: Constant, laser_nm: float | None) -> Constant:
+    """An axis in nm as Raman shifts, positive on the Stokes side. Any other stays as it is."""
+    if not laser_nm or axis.unit != "nm":
+        return axis
+    return Constant(1e7 / laser_nm - 1e7 / axis.value.astype(float), RAMAN_SHIFT)
 
 
 def trapezoid_weights(axis: Array) -> Array:

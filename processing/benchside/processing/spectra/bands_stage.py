@@ -10,8 +10,10 @@ from benchside.processing.spectra.axis import spectral_axis
 from benchside.processing.spectra.bands import Band
 from benchside.processing.spectra.treatment import Treatment
 from benchside.processing.stage import StageSettings, Transform
+from benchside.processing.vectors import results_layout, scalar_fields
 from benchside.streams import BenchsideError, Block, Column, Constant, Layout
 from benchside.streams.errors import suggest
+from benchside.streams.wording import joined
 
 MEASURES = ("area", "height", "position", "width")
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,49}")
@@ -84,7 +86,7 @@ class Bands(Transform[BandsSettings]):
         self.ratios = {name: self.settings.terms(name) for name in self.settings.ratios}
 
         unit = layout.column(self.field).unit
-        area_unit = " × ".join(filter(None, (unit, axis.unit)))
+        area_unit = joined(" × ", unit, axis.unit)
         units = dict(zip(MEASURES, (area_unit, unit, axis.unit, axis.unit), strict=True))
         measures = {
             f"{name}_{measure}": Column("float32", (), units[measure])
@@ -93,13 +95,11 @@ class Bands(Transform[BandsSettings]):
         }
         ratios = {n: Column("float32", description=t) for n, t in self.settings.ratios.items()}
         self.vectors = [name for name, column in layout.fields.items() if column.shape]
-        carried = layout.replace(*self.vectors, *layout.constants)
-        if twice := (ratios.keys() & measures) | (carried.fields.keys() & {*ratios, *measures}):
+        carried = {*scalar_fields(layout)}
+        if twice := (ratios.keys() & measures) | (carried & {*ratios, *measures}):
             raise BenchsideError(f'There is a field "{min(twice)}" already. Choose another name.')
-        columns = ratios | measures
-        attributes = {**layout.attributes, "bands": self.settings.bands, "above": above}
-        fields = {**carried.fields, **columns}
-        return Layout(fields, {}, attributes, next(iter(columns)), layout.continuous)
+        results = results_layout(layout, ratios | measures)
+        return results.with_attributes(bands=self.settings.bands, above=above)
 
     def process(self, block: Block) -> Block:
         spectra = block[self.field].astype(np.float32)

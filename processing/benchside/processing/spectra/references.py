@@ -11,8 +11,8 @@ from benchside.processing.spectra.axis import (
     MIN_CHANNELS,
     RAMAN_SHIFT,
     Resampler,
+    as_shifts,
     extent,
-    raman_shift,
     within,
 )
 from benchside.streams import Array, BenchsideError, Constant
@@ -42,9 +42,7 @@ class Reference:
 
     def on(self, axis: Constant, laser_nm: float | None, min_share: float) -> Array:
         """The intensity on `axis`, and NaN where the file ends. It must cover `min_share` of it."""
-        own = self.axis
-        if (own.unit, axis.unit) == ("nm", RAMAN_SHIFT) and laser_nm:
-            own = Constant(raman_shift(own.value, laser_nm), RAMAN_SHIFT)
+        own = as_shifts(self.axis, laser_nm) if axis.unit == RAMAN_SHIFT else self.axis
         covered = within(axis.value, own.value)
         ranges = f"{self.file} runs from {extent(own)}, and the spectra from {extent(axis)}"
         if own.unit and axis.unit and own.unit != axis.unit:

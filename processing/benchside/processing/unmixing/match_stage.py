@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from benchside.processing.decomposition.vectors import VectorFit, VectorSettings
 from benchside.processing.spectra.axis import spectral_axis
 from benchside.processing.spectra.treatment import Flattener, Treatment
 from benchside.processing.stage import NoResult
 from benchside.processing.unmixing.library import load_library, reference_files
 from benchside.processing.unmixing.similarity import Matcher
+from benchside.processing.vectors import VectorFit, VectorSettings
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout, Segment
 from benchside.streams.settings import ConfigPath
 
@@ -67,9 +67,10 @@ class Match(VectorFit[MatchSettings]):
             raise NoResult("All points are masked." if self.rows else "")
         if self.targets:
             kind, spectra, labels = self.targets
-            names = [f"{kind} {i + (kind != 'cluster')}" for i in range(len(spectra.value))]
+            first = 0 if kind == "cluster" else 1
+            names = [f"{kind} {first + i}" for i in range(len(spectra.value))]
             targets = self._flat(np.nan_to_num(spectra.value))
-            kept = [*self.scalars, *filter(None, [labels])]
+            kept = [*self.scalars, labels] if labels else self.scalars
             block = Block.concatenate([Block({n: b[n] for n in kept}) for b in self.replay()])
         else:
             kind, labels, names = "", "", ["mean spectrum" if self.rows > 1 else "spectrum"]

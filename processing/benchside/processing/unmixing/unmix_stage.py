@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from benchside.processing.clustering.partition import sample_from
 from benchside.processing.decomposition.noise import follows_background
-from benchside.processing.decomposition.vectors import VectorFit, VectorSettings
+from benchside.processing.sampling import sample_from
 from benchside.processing.spectra.axis import extent, spectral_axis
 from benchside.processing.spectra.treatment import Treatment
 from benchside.processing.stage import NoResult
@@ -20,6 +19,7 @@ from benchside.processing.unmixing.library import (
 )
 from benchside.processing.unmixing.mcr import Method, Unmixer, alike, unmix_distinct
 from benchside.processing.unmixing.nnls import nnls
+from benchside.processing.vectors import VectorFit, VectorSettings
 from benchside.streams import Array, BenchsideError, Block, Column, Constant, Layout, Segment
 from benchside.streams.settings import ConfigPath
 

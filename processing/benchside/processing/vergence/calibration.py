@@ -50,10 +50,6 @@ class EyeCalibration(Settings):
             residuals_deg=(misfit / volts_per_degree).round(4).tolist(),
         )
 
-    @property
-    def worst_residual_deg(self) -> float:
-        return max(map(abs, self.residuals_deg), default=0.0)
-
     def transform(self, volts: Array) -> Array:
         return self.degrees_per_volt * volts + self.offset_deg
 

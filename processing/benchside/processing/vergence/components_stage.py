@@ -168,6 +168,6 @@ def _summary(row: dict[str, Any]) -> str:
 
 
 def _rejections(trials: Block, late_outliers: int) -> list[str]:
-    reasons = Counter([*trials["reason"][~trials["accepted"]], *["outlier"] * late_outliers])
+    reasons = Counter(trials["reason"][~trials["accepted"]]) + Counter(outlier=late_outliers)
     tally = ", ".join(f"{reason} {count}" for reason, count in reasons.most_common())
     return [f"Rejected: {tally}."] if reasons else []

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from benchside.processing.decomposition.factors import leading_factors
 from benchside.streams import Array
 
 SHAPES = 10
@@ -24,7 +25,7 @@ class Ensemble:
 
     @classmethod
     def of(cls, responses: Array, rate_hz: float) -> Self:
-        shapes = np.linalg.qr(principal(responses)[:SHAPES].T).Q.T
+        shapes = np.linalg.qr(leading_factors(responses, SHAPES).T).Q.T
         return cls(responses @ shapes.T, shapes, rate_hz)
 
     def resampled(self, random: np.random.Generator) -> Self:
@@ -38,12 +39,5 @@ class Ensemble:
     @cached_property
     def modes(self) -> Array:
         """Principal components, largest first. Their second moments are those of the responses."""
-        return np.asarray(principal(self.scores) @ self.shapes / np.sqrt(len(self.scores)))
-
-
-def principal(rows: Array) -> Array:
-    """The right singular vectors times their singular values, from the smaller Gram matrix."""
-    if len(rows) <= rows.shape[1]:
-        return np.asarray(np.linalg.eigh(rows @ rows.T).eigenvectors.T[::-1] @ rows)
-    values, vectors = np.linalg.eigh(rows.T @ rows)
-    return np.asarray((vectors * np.sqrt(values.clip(0))).T[::-1])
+        factors = leading_factors(self.scores, SHAPES)
+        return np.asarray(factors @ self.shapes / np.sqrt(len(self.scores)))

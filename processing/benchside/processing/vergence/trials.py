@@ -74,9 +74,8 @@ class TrialJudge:
                 detail = f"the {side} eye's signal does not change; is it unplugged or railed?"
                 return Trial(np.full(len(known), np.nan), reason="flat channel", detail=detail)
 
-        usual = self._usual(
-            abs(float(final_value(eyes[0] - eyes[1]))) if in_degrees else _travel(eyes)
-        )
+        size = abs(float(final_value(eyes[0] - eyes[1]))) if in_degrees else _travel(eyes)
+        usual = self._usual(size)
         expected_deg = step_deg or (usual if in_degrees else PAPER_STEP_DEG)
         if not in_degrees:
             # A spoiled trial's own size means nothing, so artifacts are judged on the usual one.
@@ -92,9 +91,12 @@ class TrialJudge:
             direction = "convergence" if final_deg > 0 else "divergence"
             trial.condition = direction if label in ("", direction) else f"{direction}, {label}"
             trial.measures = measure(vergence, self.rate_hz)
-        trial.reason, trial.detail = self._artifact(np.where(known, eyes, np.nan)) or (
-            self._misbehaviour(trial) if responded else self._no_response(eyes, whole, expected_deg)
-        )
+        if artifact := self._artifact(np.where(known, eyes, np.nan)):
+            trial.reason, trial.detail = artifact
+        elif responded:
+            trial.reason, trial.detail = self._misbehaviour(trial)
+        else:
+            trial.reason, trial.detail = self._no_response(eyes, whole, expected_deg)
         trial.vergence = np.where(known, vergence, np.nan)
         return trial
 

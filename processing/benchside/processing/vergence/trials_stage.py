@@ -153,7 +153,9 @@ class VergenceTrials(Transform[VergenceTrialsSettings]):
             verdict = f"rejected: {trial.reason} ({trial.detail})"
         else:
             amplitude_deg, latency_s, peak_velocity_deg_s, _ = trial.measures
-            size = f"{'scaled to ' * (scaling == 'per response')}{amplitude_deg:.1f}°"
+            size = f"{amplitude_deg:.1f}°"
+            if scaling == "per response":
+                size = f"scaled to {size}"
             verdict = (
                 f"accepted: {trial.condition}, {size}, latency {latency_s * 1e3:.0f} ms, "
                 f"peak {peak_velocity_deg_s:.0f}°/s"

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchside.processing.chains.preparation import Preparation, Preparer
 from benchside.processing.clustering.cmeans import KMeans
+from benchside.processing.spectra.preparation import Preparation, Preparer
 from benchside.streams import Array, Block, Layout
 
 MOST_FEATURES = 512

@@ -1,8 +1,8 @@
-"""What the stages that fit a stream of vectors share: which rows count, and what is carried on."""
+"""What the stages that take a stream of vectors share: which rows count, and what is carried on."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,7 +32,7 @@ class VectorFit(Fit[VectorSettingsT]):
         self.column = vector_column(layout, self.field)
         self.width = math.prod(self.column.shape)
         self.rows = self.usable_rows = 0
-        self.scalars = scalar_fields(layout, self.field)
+        self.scalars = scalar_fields(layout, but=self.field)
 
     def update(self, block: Block) -> None:
         self.rows += block.rows
@@ -58,10 +58,9 @@ class VectorFit(Fit[VectorSettingsT]):
         if self.rows <= 1:
             raise NoResult
         if self.usable_rows < needed:
-            masked = self.rows - self.usable_rows
-            found = (
-                f"{masked} of the {self.rows} are masked" if masked else f"there are {self.rows}"
-            )
+            found = f"there are {self.rows}"
+            if masked := self.rows - self.usable_rows:
+                found = f"{masked} of the {self.rows} are masked"
             advice = " Ask for fewer." if self.usable_rows > 2 else ""
             raise NoResult(f"Too few points for {what}: it takes {needed}, and {found}.{advice}")
 
@@ -72,17 +71,29 @@ class VectorFit(Fit[VectorSettingsT]):
             usable = self.usable(block)
             # Copied, since a view would keep the whole block in memory.
             fields = {name: block[name].copy() for name in self.scalars}
-            blocks.append(Block(fields, **spread(function(self.vectors(block)), usable)))
+            blocks.append(Block(fields, **among_all(function(self.vectors(block)), usable)))
         return Block.concatenate(blocks)
 
     def segment(
         self, block: Block, parts: Mapping[str, Column | Constant], **attributes: Any
     ) -> Segment:
         """The output: the input's scalar fields and attributes, and `parts`, the main one first."""
-        axes = {axis for part in parts.values() for axis in part.axes}
-        dropped = {*self.layout.fields, *self.layout.constants} - {*self.scalars, *axes}
-        layout = self.layout.replace(*dropped, **parts).with_attributes(**attributes)
-        return Segment(dataclasses.replace(layout, signal=next(iter(parts))), block)
+        layout = results_layout(self.layout, parts, self.scalars)
+        return Segment(layout.with_attributes(**attributes), block)
+
+
+def results_layout(
+    layout: Layout, parts: Mapping[str, Column | Constant], carried: Sequence[str] | None = None
+) -> Layout:
+    """`parts`, the main one first, in place of the vectors of `layout`.
+
+    Its attributes stay, as do the axes that `parts` name and the fields `carried`: by default, all
+    scalar ones.
+    """
+    kept = {axis for part in parts.values() for axis in part.axes}
+    kept.update(scalar_fields(layout) if carried is None else carried)
+    dropped = {*layout.fields, *layout.constants} - kept
+    return dataclasses.replace(layout.replace(*dropped, **parts), signal=next(iter(parts)))
 
 
 def vector_column(layout: Layout, field: str) -> Column:
@@ -97,9 +108,8 @@ def vector_column(layout: Layout, field: str) -> Column:
     return column
 
 
-def scalar_fields(layout: Layout, field: str) -> list[str]:
-    """Those that are carried through beside the results for `field`."""
-    return [name for name, column in layout.fields.items() if not column.shape and name != field]
+def scalar_fields(layout: Layout, but: str = "") -> list[str]:
+    return [name for name, column in layout.fields.items() if not column.shape and name != but]
 
 
 def usable_rows(block: Block, field: str) -> Array:
@@ -109,7 +119,7 @@ def usable_rows(block: Block, field: str) -> Array:
     return np.asarray(finite & ~masked if masked.dtype == bool else finite)
 
 
-def spread(results: Mapping[str, Array], usable: Array) -> dict[str, Array]:
+def among_all(results: Mapping[str, Array], usable: Array) -> dict[str, Array]:
     """Results for the usable rows, among all rows. The others get NaN, or -1 as integers."""
     fields = {}
     for name, values in results.items():

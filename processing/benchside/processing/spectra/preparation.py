@@ -1,36 +1,30 @@
 """Bringing spectra to the state that a model was fitted to, each one as soon as it comes."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from benchside.processing.spectra.axis import (
-    RAMAN_SHIFT,
     Resampler,
+    as_shifts,
+    covering,
     extent,
-    raman_shift,
     spectral_axis,
     within,
 )
+from benchside.processing.spectra.cleaning import Cleaner, CleanSpectraSettings
 from benchside.processing.spectra.masks import unmeasured
 from benchside.processing.spectra.spikes import NEIGHBOURS, despike
-from benchside.processing.spectra.stage import CleanSpectra, CleanSpectraSettings
 from benchside.processing.spectra.treatment import ATTRIBUTE, Treatment
-from benchside.processing.stage import Context
-from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Constant, Layout
+from benchside.streams import Array, BenchsideError, Block, Constant, Layout
 
 # A new calibration moves an axis by a few channels, which must not make a model useless.
 LEAST_COVERED = 0.98
 BATCH_ROWS = 128
 SAME_SPECTRUM = 0.05  # What resampling may change of one.
 GIVE_RAW = "Give the stage the raw spectra, and it cleans them."
-FLAGS = {
-    "masked": Column("bool", description="The spectrum could not be used"),
-    "reason": Column(TEXT, description="Why there is no label, or why not to trust it"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +47,8 @@ class Preparer:
         settings = CleanSpectraSettings.model_validate({**preparation.cleaning, "subtract": None})
         self.field = layout.signal
         self.axis = Constant(np.asarray(preparation.axis), preparation.unit)
-        given = spectral_axis(layout, self.field)[1]
-        if settings.laser_nm and given.unit == "nm":
-            given = Constant(raman_shift(given.value, settings.laser_nm), RAMAN_SHIFT)
-        self._open_axis(given, model_name)
+        given = as_shifts(spectral_axis(layout, self.field)[1], settings.laser_nm)
+        self._choose_channels(given, model_name)
         self._before = np.zeros((NEIGHBOURS, len(self._kept)), np.float32)
         self._despikes, self._cleaner = False, None
         if ATTRIBUTE in layout.attributes:
@@ -65,20 +57,18 @@ class Preparer:
             return
         self._despikes = settings.despike
         rest = settings.model_copy(update={"despike": False, "crop": None, "resample": None})
-        self._cleaner = CleanSpectra(rest, cast(Context, _Unheard()))
-        column = Column("float32", self.axis.value.shape, axes=("axis",))
-        self._cleaner.open(Layout({"spectra": column}, {"axis": self.axis}))
+        self._cleaner = Cleaner(rest, self.axis)
         if preparation.subtracted is not None:
             self._cleaner.subtracted = np.asarray(preparation.subtracted)
 
     def transform(self, block: Block) -> Block:
-        """`spectra`, which are NaN where masked, and the `FLAGS`."""
+        """`spectra`, which are NaN where masked, `masked` and `reason`."""
         starts = range(0, block.rows, BATCH_ROWS)
         return Block.concatenate(
             [self._batch(block.take(slice(i, i + BATCH_ROWS))) for i in starts]
         )
 
-    def _open_axis(self, given: Constant, model_name: str) -> None:
+    def _choose_channels(self, given: Constant, model_name: str) -> None:
         values, wanted = given.value, self.axis.value
         covered = within(wanted, values)
         ranges = f"{model_name} is for an axis from {extent(self.axis)}, and these spectra run "
@@ -88,8 +78,7 @@ class Preparer:
         self.doubt = ""
         if missing := np.count_nonzero(~covered):
             self.doubt = f"{ranges} Their last value stands in for {missing} of its channels."
-        low = values[values <= wanted.min()].max(initial=values.min())
-        high = values[values >= wanted.max()].min(initial=values.max())
+        low, high = covering(values, wanted.min(), wanted.max())
         self._kept = np.flatnonzero((values >= low) & (values <= high))
         self._resampler = None
         if not np.array_equal(values[self._kept], wanted):
@@ -115,8 +104,7 @@ class Preparer:
         if self._resampler:
             spectra = self._resampler.transform(spectra).astype(np.float32)
         if self._cleaner:
-            parts = self._cleaner.process(Block(spectra=spectra)), self._cleaner.flush()
-            block = Block.concatenate([part for part in parts if part.rows])
+            block = self._cleaner.transform(spectra)
             spectra = block["spectra"]
         masked = block["masked"] | dead
         spectra[masked] = np.nan
@@ -133,17 +121,6 @@ class Preparer:
         return despike(groups.reshape(-1, spectra.shape[1]), own)[0]
 
 
-def cleaned_axis(cleaning: CleanSpectraSettings, layout: Layout) -> Constant:
-    cleaned = CleanSpectra(cleaning, cast(Context, _Unheard())).open(layout)
-    return spectral_axis(cleaned, cleaned.signal)[1]
-
-
-def without_spectra(layout: Layout, **parts: Column | Constant) -> Layout:
-    """The scalar fields and the attributes of `layout`, then `parts`, the main one first."""
-    dropped = {*layout.constants, *(name for name, c in layout.fields.items() if c.shape)}
-    return dataclasses.replace(layout.replace(*dropped, **parts), signal=next(iter(parts)))
-
-
 def _check_treatment(given: Treatment, wanted: Treatment, model_name: str) -> None:
     for name, value in wanted:
         if getattr(given, name) != value:
@@ -151,13 +128,3 @@ def _check_treatment(given: Treatment, wanted: Treatment, model_name: str) -> No
                 f"{model_name} is for spectra cleaned with {name} = {value!r}, and these have "
                 f"{getattr(given, name)!r}. {GIVE_RAW}"
             )
-
-
-class _Unheard:
-    """Stands for a context, since the cleaner would otherwise report after every block."""
-
-    def report(self, message: str) -> None:
-        pass
-
-    def warn(self, kind: str, message: str) -> None:
-        pass
