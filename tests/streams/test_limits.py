@@ -69,7 +69,8 @@ def stages(count):
     return "".join(stage.format(n, n + 1) for n in range(count)).encode()
 
 
-LARGE, ZLIB = {"ImageWidth": 10_000, "ImageLength": 10_000}, {"compression": "zlib"}
+LARGE = dict.fromkeys(["ImageWidth", "ImageLength", "RowsPerStrip"], 10_000)
+ZLIB = {"compression": "zlib"}
 # A file's name, its reader, its bytes or their number, and what the refusal says.
 CASES = [
     ("bomb.png", "camera", png_bomb, "limit is 150 million"),

@@ -59,7 +59,7 @@ class Column:
     def __post_init__(self) -> None:
         try:
             dtype = np.dtype(self.dtype)
-        except TypeError:
+        except Exception:  # NumPy parses the text, and fails in many ways.
             dtype = np.dtype(object)
         if dtype.kind != "U" and (dtype.kind not in "biuf" or dtype.itemsize > 8):
             raise BenchsideError(f'A field holds numbers, "bool" or "str", not {self.dtype!r}.')

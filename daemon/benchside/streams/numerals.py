@@ -26,7 +26,7 @@ def number(cell: str, mark: str = "") -> float:
     try:
         return float(cell)
     except ValueError:
-        if not (found := NUMBER.fullmatch(cell)):
+        if not (found := NUMBER.fullmatch(cell.removesuffix(","))):
             raise ValueError("is no number") from None
     return float(cell.replace(found["group"] or " ", "").replace(",", ".").replace("−", "-"))
 

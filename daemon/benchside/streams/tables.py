@@ -13,7 +13,7 @@ import numpy as np
 
 from benchside.streams.block import Array
 from benchside.streams.errors import BenchsideError
-from benchside.streams.numerals import MISSING, NUMBER, decimal_mark, number
+from benchside.streams.numerals import MISSING, NUMBER, decimal_mark, is_spreadsheet_error, number
 from benchside.streams.text import NOT_DECODED, Text
 
 MAX_TABLE_BYTES = 500 * 10**6
@@ -97,7 +97,7 @@ class Table:
                 start, line = line + 1, self.header_line + reader.line_num
                 if line > start and cells[-1].endswith(END):
                     raise self.error(start, "a quote is left open.")
-                if not any(cells) or cells == [END] or _is_comment(cells):
+                if not any(cells) or cells == [END] or self._is_comment(cells):
                     continue
                 if any(cells[width:]):
                     raise self.error(
@@ -108,6 +108,14 @@ class Table:
                 yield start, cells[:width]
         except csv.Error as error:
             raise self.error(line + 1, f"{error}. Is a quote left open?") from None
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """Such as "##END=" or "# checked, fine". Under a heading, "#1" may name a row."""
+        if not cells[0].startswith("#") or is_spreadsheet_error(cells[0]):
+            return False
+        if not (any(self.header) and any(cells[1:])):
+            return True
+        return cells[0][1:2] in "# " and not any(map(NUMBER.fullmatch, cells[1:]))
 
     def _plain_lines(self) -> Iterator[str]:
         """For NumPy. Raises `ValueError` at a line that it would not read as `_values` does."""
@@ -130,10 +138,3 @@ class Table:
 
 def _cell(cells: list[str], at: int) -> str:
     return cells[at] if at < len(cells) else ""
-
-
-def _is_comment(cells: list[str]) -> bool:
-    """Such as "##END=" or "# checked, fine", but not a row whose first cell is "#1" or "#REF!"."""
-    if not cells[0].startswith("#") or any(map(NUMBER.fullmatch, cells[1:])):
-        return False
-    return cells[0][1:2] in "# " or not any(cells[1:])

@@ -165,6 +165,13 @@ def test_damage_gives_pictures_or_a_message(kind, start, patch):
     assert outcome
 
 
+def test_strips_that_are_not_listed_are_not_taken_for_black():
+    with tifffile.TiffFile(file := io.BytesIO(FILES["lzw tiff"])) as opened:
+        opened.pages.first.tags["ImageLength"].overwrite(10 * len(RGB))
+    with pytest.raises(BenchsideError, match="some of its pixels are missing"):
+        decode(file.getvalue(), "slide")
+
+
 def test_a_picture_past_the_limit_is_refused_from_its_header():
     header = b"IHDR" + struct.pack(">IIBBBBB", 20_000, 20_000, 8, 2, 0, 0, 0)
     png = FILES["png"][:12] + header + struct.pack(">I", zlib.crc32(header)) + FILES["png"][33:]

@@ -118,7 +118,6 @@ def test_damage_gives_spectra_or_a_message(start, length, patch):
         (b",,1.5,2.5\n0,0,7,8\n", "line 1: ',,1.5,2.5' is not a number"),
         (b"100\n101\n", "line 1: a single spectrum has 2 columns"),
         (b"#N/A\t1\n2\t2\n3\t3\n", "line 1: a number of the spectral axis is missing"),
-        (b"#AxisType[2]=Z\n" + MAP, "line 3: the first number of the spectral axis is missing"),
         (b"Dear diary\n", "line 1: 'Dear' is not a number"),
         (b"\x89PNG\0\0\0\rIHDR", "line 1: binary data"),
         (MAP + bytes(500), "line 5: zero bytes in place of text"),
@@ -138,6 +137,11 @@ def test_a_header_line_may_be_in_a_spreadsheets_quotes(read_bytes):
     [segment] = read_bytes(b'"#Remark=wet, etched"\t\t\r\n' + MAP).segments
     assert segment.layout.attributes["header"]["Remark"] == "wet, etched"
     assert segment["intensity"].tolist() == [[10, -2, 300], [0.25, 0, 7]]
+
+
+def test_more_coordinates_than_the_header_names_are_doubted(read_bytes):
+    [doubt] = read_bytes(b"#AxisType[2]=Z\n" + MAP).messages("doubtful")
+    assert "its axis may lack a first number" in doubt
 
 
 def test_labspecs_own_format_gets_the_way_out(read_bytes):

@@ -21,6 +21,7 @@ def written(folder, row="{},{}\n", header="", comma=False, encoding="utf-8"):
         {},
         {"row": "{}, {}\r\n", "header": "##NAMES=Quartz\n##LASER=532 nm\n"},
         {"row": "   {}   {}\n\n"},
+        {"row": "{} {}\n#200.5 9000\n"},
         {"row": "{};{};\r\n", "comma": True, "header": "Quarz 1;;\nShift (cm-1);Intensität\n"},
         {"row": '"{}","{}"\n', "comma": True, "encoding": "utf-8-sig"},
         {"row": "{} {}\r", "comma": True},

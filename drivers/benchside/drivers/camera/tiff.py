@@ -60,13 +60,16 @@ def _pages(tiff: TiffFile, data: bytes) -> list[TiffPage]:
         raise ValueError(f"it ends before page {len(pages) + 1}")
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
     for page in pages:
-        if not page.imagewidth * page.imagelength or not page.dataoffsets:
+        _, _, height, width, _ = map(int, page.shaped)  # A damaged tag can hold many values.
+        if not width * height or not page.dataoffsets:
             raise ValueError("a page has no pixels")
-        picture.check_size(page.imagewidth, page.imagelength)
+        picture.check_size(width, height)
         if page.is_tiled:  # A tile is decoded whole, however small the picture.
-            picture.check_size(page.tilewidth, page.tilelength * page.tiledepth)
+            picture.check_size(int(page.tilewidth), int(page.tilelength) * int(page.tiledepth))
         parts = zip(page.dataoffsets, page.databytecounts, strict=True)
-        if not all(0 < start < start + count <= len(data) for start, count in parts):
+        # The library would fill the strips or tiles that are not listed with zeros.
+        all_listed = page.is_contiguous or len(page.dataoffsets) >= math.prod(page.chunked)
+        if not (all_listed and all(0 < start < start + size <= len(data) for start, size in parts)):
             raise ValueError("some of its pixels are missing")
     return pages
 

@@ -75,7 +75,7 @@ class Parser:
         return [Block.concatenate(blocks)] if blocks else []
 
     def finish(self) -> list[Block]:
-        if self._rest[-1:].strip():
+        if self._rest[-1:].strip(BLANK):
             self.doubt = "its last line has no end, so its last number may be cut short"
         self._add_lines(self._rest)
         blocks = self._parse(finished=True)
@@ -171,10 +171,8 @@ class Parser:
         axis = self._numbers([first], channels, 0)[0][0]
         self._check_axis(axis, first)
         header = parse_header(self._header)
-        if 0 < declared_coordinates(header) < coordinates:
-            self._fail(first.number, "the first number of the spectral axis is missing.")
-        if coordinates == 3 and not declared_coordinates(header):
-            self.doubt = "it is read as a volume, but may be a map whose axis lacks a number"
+        if coordinates > (declared_coordinates(header) or 2):
+            self.doubt = f"it looks like a {KINDS[coordinates]}: its axis may lack a first number"
         if coordinates == 1 and not self.allow_pictures and may_be_picture(header, axis):
             if len(rows) < 2 and not finished:
                 return None
