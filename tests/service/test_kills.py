@@ -10,7 +10,7 @@ import pytest
 
 from benchside.recording import open_run
 from benchside.simulators.hr800 import dentin_map, write_map
-from tests.rig import Rig, assert_same_runs, wait_for
+from tests.rig import WINDOWS, Rig, assert_same_runs, interrupt, wait_for
 
 pytestmark = pytest.mark.xdist_group("kills")
 
@@ -41,7 +41,7 @@ def freeze_when(rig, name, is_midway):
 
     def caught():
         process.suspend()
-        wait_for(lambda: process.status() == psutil.STATUS_STOPPED, interval_s=0)
+        wait_for(lambda: WINDOWS or process.status() == psutil.STATUS_STOPPED, interval_s=0)
         if not is_midway():
             assert not rig.files(), "the map was done before it could be disturbed"
             process.resume()
@@ -49,7 +49,7 @@ def freeze_when(rig, name, is_midway):
         return True
 
     wait_for(caught, interval_s=0.002)
-    return process.pid
+    return process
 
 
 def journal_is_part_written(rig, stream):
@@ -75,9 +75,10 @@ def assert_sealed_once_and_whole(rig, undisturbed):
 @pytest.mark.parametrize("name", MOMENTS)
 def test_killing_one_process(rig, tooth, name):
     save_to(rig, tooth[0])
-    os.kill(freeze_when(rig, name, lambda: MOMENTS[name](rig)), signal.SIGKILL)
+    freeze_when(rig, name, lambda: MOMENTS[name](rig)).kill()
     assert_sealed_once_and_whole(rig, tooth[1])
-    assert f"The process {name} was killed by signal 9" in rig.log()
+    how = "exited with code 15" if WINDOWS else "was killed by signal 9"
+    assert f"The process {name} {how}" in rig.log()
 
 
 @pytest.mark.parametrize("name", ["hub", "stages:raman", "recorder"])
@@ -109,13 +110,16 @@ def test_a_stop_as_soon_as_recovery_begins_does_not_take_the_map_twice(rig, toot
     assert_sealed_once_and_whole(rig.start(), tooth[1])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("name", ["SIGINT"] if WINDOWS else ["SIGINT", "SIGTERM", "SIGHUP"])
 @pytest.mark.parametrize("children", [2, 4])
-def test_a_stop_signal_to_the_whole_group_spares_processes_that_are_starting(rig, number, children):
+def test_a_stop_signal_to_the_whole_group_spares_processes_that_are_starting(rig, name, children):
     rig.config.write_text("")
     rig.launch()
     wait_for(lambda: len(rig.children()) >= children, interval_s=0.002)
-    os.killpg(rig.process.pid, number)
+    if WINDOWS:
+        interrupt(rig.process)
+    else:
+        os.killpg(rig.process.pid, signal.Signals[name])
     assert rig.process.wait(60) == 0
     assert not re.search("Traceback|warning|error", rig.log())
 

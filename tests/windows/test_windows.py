@@ -17,7 +17,7 @@ import pytest
 from benchside.recording import open_run
 from benchside.streams import BenchsideError
 from benchside.streams.files import make_private, whole_file
-from tests.rig import COMMAND, WINDOWS, start_apart
+from tests.rig import COMMAND, WINDOWS, WINE, start_apart
 from tests.windows import console
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="runs on Windows, or by tests/windows/wine.sh")
@@ -47,23 +47,31 @@ def newest_first(rig):
     return sorted(pids, key=lambda pid: psutil.Process(pid).create_time(), reverse=True)
 
 
-@pytest.mark.parametrize("event", [console.CTRL_BREAK, console.CLOSE])
-def test_ctrl_break_and_closing_the_window_seal_the_run(rig, event):
+@pytest.fixture
+def told(rig):
+    """A daemon with three rows, whose workers all get the console's events."""
+    if WINE:  # It keeps every event from a process that ignores Ctrl-C. Windows keeps only that.
+        heed = "import ctypes; ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)"
+        (rig.folder / "sitecustomize.py").write_text(heed)
+        rig.env["PYTHONPATH"] = str(rig.folder)
     record_three_rows(rig.start(""))
     assert_page_answers(rig)
-    console.tell(newest_first(rig), event)
-    rig.process.wait(60)
-    assert_sealed(rig)
+    return rig
 
 
-def test_a_service_goes_on_when_a_user_logs_off(rig):
-    rig.start("")
-    assert_page_answers(rig)
-    console.tell(newest_first(rig), console.LOGOFF)
-    record_three_rows(rig)
-    assert "Stopping" not in rig.log()
-    rig.stop()
-    assert_sealed(rig)
+@pytest.mark.parametrize("event", [console.CTRL_BREAK, console.CLOSE])
+def test_ctrl_break_and_closing_the_window_seal_the_run(told, event):
+    console.tell(newest_first(told), event)
+    told.process.wait(60)
+    assert_sealed(told)
+
+
+def test_a_service_goes_on_when_a_user_logs_off(told):
+    console.tell(newest_first(told), console.LOGOFF)
+    told.cli("mark", "still here")
+    assert "Stopping" not in told.log()
+    told.stop()
+    assert_sealed(told)
 
 
 def test_winsws_stop_seals_through_the_launcher_of_a_virtual_environment(rig):
@@ -123,12 +131,13 @@ def test_the_secret_is_closed_to_other_users_unless_they_are_named(rig):
     def others(path):
         return set(re.findall(r";;;(WD|BU|AU)\)", access_list(path)))
 
-    (state := rig.folder / "runs" / ".benchside").mkdir(parents=True)
+    (rig.folder / "runs").mkdir(mode=0o700)  # Wine cannot stop a folder from inheriting.
+    (state := rig.folder / "runs" / ".benchside").mkdir()
     make_private(state, "Everyone")
     assert others(state) == {"WD"}
     rig.start("")
     assert not others(state)
-    assert not others(state / "hub.json")
+    assert WINE or not others(state / "hub.json")  # Nor do its files inherit.
     with pytest.raises(LookupError):
         make_private(state, "nobody at all")
 

@@ -126,6 +126,6 @@ if sys.platform != "win32":
 def link_for(port: str) -> Link:
     if port.startswith("socket://"):
         return SocketLink(port)
-    if sys.platform == "win32":
-        raise BenchsideError("Windows has no pseudo-terminals. Use socket://127.0.0.1:PORT.")
-    return PtyLink(Path(port))
+    if sys.platform != "win32":
+        return PtyLink(Path(port))
+    raise BenchsideError("Windows has no pseudo-terminals. Use socket://127.0.0.1:PORT.")
