@@ -43,12 +43,14 @@ class Publisher:
         writer = self._writer
         # The usual call is packed here, for speed. All others take the road that explains errors.
         if len(row) == len(self._packers) and writer.layout is not None:
+            item: list[Any] = [1]
             try:
-                item = [1, *[pack(row[name]) for name, pack in self._packers]]
+                for name, pack in self._packers:
+                    item.append(pack(row[name]))
             except (KeyError, TypeError, ValueError, OverflowError, struct.error):
                 pass
             else:
-                item.append(_pack_time(self._now_ns()))
+                item.append(self._stamp())
                 writer.enqueue(tuple(item), self._row_bytes)
                 return
         writer.push(Block({name: as_array(value)[np.newaxis] for name, value in row.items()}))
@@ -58,7 +60,7 @@ class Publisher:
         given, writer = {**rows, **fields} if rows else fields, self._writer
         if count := self._exact_rows(given):
             columns = [given[name].tobytes() for name in self._layout.fields]
-            times = _pack_time(self._now_ns()) * count
+            times = self._stamp() * count
             writer.enqueue((count, *columns, times), count * self._row_bytes)
         else:
             writer.push(Block(given))
@@ -87,12 +89,12 @@ class Publisher:
         except NoDaemon:
             pass  # The lease has gone with the hub.
 
-    def _now_ns(self) -> int:
+    def _stamp(self) -> bytes:
         writer = self._writer
         now_ns = writer.clock.now_ns()
         if now_ns > writer.last_time_ns:
             writer.last_time_ns = now_ns
-        return writer.last_time_ns
+        return _pack_time(writer.last_time_ns)
 
     def _exact_rows(self, given: Mapping[str, Any]) -> int:
         """The number of rows, if all are arrays that need no checks or casts. Otherwise 0."""
@@ -122,7 +124,9 @@ def _packer(column: Column) -> Callable[[Any], Any]:
 
     def pack(value: Any) -> bytes:
         if type(value) is np.ndarray:
-            if value.shape == shape and (value.dtype == dtype or dtype.kind == "f"):
+            if value.dtype == dtype and value.shape == shape:
+                return value.tobytes()
+            if dtype.kind == "f" and value.shape == shape:
                 return value.astype(dtype, casting="same_kind", copy=False).tobytes()
         elif not shape and (dtype.kind != "b" or type(value) is bool):
             return plain(value)

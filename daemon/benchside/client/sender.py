@@ -1,5 +1,6 @@
 """The thread that keeps a writer's messages until the hub has acknowledged them."""
 
+import contextlib
 import threading
 import time
 from collections import deque
@@ -12,6 +13,7 @@ from benchside.streams import BenchsideError, Event, Layout, Message, Open, Outl
 from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 HOLD_S = 0.2
+RECORD_ITEMS = 2048  # Joining more at once would leave the processor's cache.
 CLOCKS_AGREE_S = 0.01
 UNREACHABLE = "the hub cannot be reached"
 
@@ -45,7 +47,6 @@ class Sender:
 
     def __init__(self, connection: Connection, identity: dict[str, Any], outlet: Outlet) -> None:
         self.queue: deque[Rows | Framed] = deque()
-        self.wake = threading.Event()
         self.asleep = False
         self.report: tuple[str, str] | None = None
         self.done_items = 0
@@ -57,6 +58,8 @@ class Sender:
         self._outlet = outlet
         self._hub_clock = connection.clock
         self._progress = threading.Condition()
+        self._bell = threading.Lock()  # Released to ring it. An Event takes much longer to wake.
+        self._bell.acquire()
         self._answered = time.perf_counter()
         self._gathering = outlet.layout  # The layout of the rows at the head of the queue.
         self._acknowledged = outlet.layout  # That of the segment which the hub last opened.
@@ -84,9 +87,14 @@ class Sender:
         if self.error:
             raise self.error
 
+    def wake(self) -> None:
+        self.asleep = False
+        with contextlib.suppress(RuntimeError):  # It has been rung already.
+            self._bell.release()
+
     def close(self) -> None:
         self._closing = True
-        self.wake.set()
+        self.wake()
         self._thread.join()
 
     def _run(self) -> None:
@@ -96,9 +104,8 @@ class Sender:
                 self.asleep = True
                 if not (self.queue or self._sent):
                     # A stage's writer needs no heartbeat, having no lease that could lapse.
-                    self.wake.wait(None if "run" in self._identity else HEARTBEAT_S)
+                    self._bell.acquire(timeout=-1 if "run" in self._identity else HEARTBEAT_S)
                 self.asleep = False
-                self.wake.clear()
                 try:
                     self._gather()
                     reopen = self._send(reopen)
@@ -164,7 +171,7 @@ class Sender:
                 encoded = records.encode(item.message, item.remember, **numbers)
                 sent = _Sent(self._sequence, encoded, 1, item.size, opens)
             else:
-                sent = self._gather_rows(waiting, room, numbers)
+                sent = self._gather_rows(min(waiting, RECORD_ITEMS), room, numbers)
             self._sent.append(sent)
             waiting, room = waiting - sent.items, room - len(sent.encoded)
 

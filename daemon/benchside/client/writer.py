@@ -15,6 +15,7 @@ from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 WAITING_BUFFER_BYTES = 4 * BLOCK_BYTES
 LIVE_BUFFER_BYTES = 256 * 2**20
+CHECK_BYTES = 2**18  # How much is queued between two looks at the backlog.
 ITEM_BYTES = 200  # What a queued item costs beyond its rows.
 
 
@@ -40,7 +41,7 @@ class Writer(Outlet):
         self._patience_s = math.inf if ours else PATIENCE_S
         self._live = live
         self._buffer_bytes = WAITING_BUFFER_BYTES if ours and not live else LIVE_BUFFER_BYTES
-        self._queued_items = self._queued_bytes = self._dropped_rows = 0
+        self._queued_items = self._queued_bytes = self._unchecked_bytes = self._dropped_rows = 0
         self._dropped_because = ""
 
         connection = Connection(daemon, self._patience_s)
@@ -78,20 +79,29 @@ class Writer(Outlet):
         if (state, detail) != (self.state, self.detail):
             super().report(state, detail)
             self._sender.report = (state, detail)
-            self._sender.wake.set()
+            self._sender.wake()
 
     def enqueue(self, item: Rows | Framed, size: int) -> None:
         sender = self._sender
         if sender.error:
             raise sender.error
-        if not self._live and self._backlog() > self._buffer_bytes:
-            sender.wait_until(min(sender.done_items + 1, self._queued_items), self._patience_s)
+        if self._unchecked_bytes > CHECK_BYTES:
+            self._make_way()
+        self._unchecked_bytes += size + ITEM_BYTES
         self._queued_items += 1
         self._queued_bytes += size
         sender.queue.append(item)
         if sender.asleep:
-            sender.asleep = False
-            sender.wake.set()
+            sender.wake()
+
+    def _make_way(self) -> None:
+        sender = self._sender
+        while not self._live and self._backlog() > self._buffer_bytes:
+            sender.wait_until(min(sender.done_items + 1, self._queued_items), self._patience_s)
+        # Beside a caller that never rests, the sender waits 5 ms for the GIL at each of its steps.
+        if self._backlog() > BLOCK_BYTES and not sender.held:
+            time.sleep(0)
+        self._unchecked_bytes = 0
 
     def _backlog(self) -> int:
         items = self._queued_items - self._sender.done_items
