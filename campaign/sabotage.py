@@ -9,7 +9,7 @@ from campaign.rig import Load, Rig
 from campaign.scenario import Outcome, Scenario
 
 MODULE = "campaign.patches.breakages"
-DEATHS = ("die_before_acknowledging", "die_while_sealing")
+DEATHS = ("die_around_acknowledgements", "die_while_sealing")
 
 
 class Breakage(NamedTuple):
@@ -55,7 +55,7 @@ def _try(parent: Path, breakage: Breakage, seed: int) -> list[str]:
     rig = Rig(folder, seed, load, patches=patches)
     rig.daemon.env["CAMPAIGN_FOLDER"] = str(folder)
     with rig:
-        wait_for(lambda: len(rig.truth.receipts["probe"]) > 20, "the script's rows")
+        wait_for(lambda: len(rig.truth.receipts["probe"]) > 30, "the script's rows")
         for source in sources:
             rig.await_rows(**{source: 2})
             rig.daemon.process(f"source:{source}").kill()

@@ -1,4 +1,4 @@
-"""Faults put into the product on purpose, and two deaths at the worst moment to bring them out."""
+"""Faults put into the product on purpose, and deaths at the worst moments to bring them out."""
 
 import contextlib
 import os
@@ -27,10 +27,12 @@ def _die_once(why: str) -> None:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def die_before_acknowledging() -> None:
+def die_around_acknowledgements() -> None:
     on_write, writes = Hub.on_write, Counter[str]()
 
     def dying(self: Hub, header: dict[str, Any], data: records.Buffer) -> Reply:
+        if writes["probe"] > 10:
+            _die_once("after acknowledging")
         reply = on_write(self, header, data)
         writes[header["stream"]] += bool(data)
         if header["stream"] == "probe" and writes["probe"] > 5 and "reopen" not in reply.header:

@@ -5,9 +5,9 @@ import dataclasses
 import os
 import sys
 import time
-from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -46,7 +46,7 @@ class Child:
         self._computes = brief.role in ("stages", "recovery")
         self._most_bytes = MEMORY_SHARE * psutil.virtual_memory().total
         self._pulse = SPAWN.RawValue(Pulse)
-        self._pipe: Connection | None = None
+        self._pipe: Any = None  # Of another class on Windows.
         self._blame = Blame()
         self._started = self._delay_s = self._suspended_s = 0.0
         self._killed_because = ""
