@@ -6,7 +6,7 @@ from benchside.report import contents, histology, jung
 from benchside.simulators.hr800.samples import mixture_map
 from benchside.streams import Event, Segment, Status
 from benchside.views import colours
-from benchside.views.parts import stored_run
+from benchside.views.stored import stored_run
 from tests.report import making
 from tests.report.making import START_NS, make_run
 from tests.report.reading import Report

@@ -3,7 +3,7 @@ import numpy as np
 from benchside.processing.monitoring.stage import Monitor
 from benchside.streams import Block, Column, Layout, Segment
 from benchside.testing import run_stage
-from benchside.views import monitoring
+from benchside.views import kinds, monitoring
 from benchside.views.parts import Part
 
 
@@ -22,7 +22,7 @@ def test_a_long_chart_keeps_its_excursions_and_marks_the_alarm():
     values[8000:] += 10
     segment = Segment(Layout({"v": Column("float64", (4,))}), Block(v=values))
     [result] = run_stage(Monitor, {}, segment)
-    assert monitoring.is_monitored(result.layout)
+    assert kinds.is_monitored(result.layout)
     state, drift, *_ = monitoring.view(InMemory(result), "watch", live=False)
     assert state.headline == "Drifted"
     assert len(drift.x) <= monitoring.POINTS

@@ -8,9 +8,12 @@ from benchside.dashboard import wire
 from benchside.journal.log import LogOutlet
 from benchside.journal.plan import Plan
 from benchside.journal.run import Journal, RunInfo
+from benchside.processing.signals.trials_stage import CutTrials
 from benchside.recording import open_run, write_run
 from benchside.simulators.hr800 import dentin_map, write_map
-from benchside.streams import Block, Column, Constant, Layout
+from benchside.streams import TIME, Block, Column, Constant, Layout, Segment
+from benchside.streams.operator import MARKS_LAYOUT
+from benchside.testing import run_stage
 from benchside.views import colours, grid, stored_run, view
 from benchside.views.panels import Gallery, Lines, Raster, Table
 
@@ -85,6 +88,26 @@ def test_named_channels_are_drawn_under_their_names_and_a_second_clock_is_not(tm
     [lines] = view(stored(tmp_path, layout, block), "data", {})
     assert [series.name for series in lines.series] == names[:16]
     assert "4 more channels" in lines.caption
+
+
+@pytest.mark.parametrize("channels", [2, 20])
+def test_trials_cut_from_several_channels_are_curves_and_not_pictures(tmp_path, channels):
+    names = [f"E{number}" for number in range(channels)]
+    fields = {"eeg": Column("float32", (channels,), "uV", ("channel",)), "time": TIME}
+    eeg = np.random.default_rng(0).random((500, channels), np.float32)
+    recorded = Segment(
+        Layout(fields, {"channel": Constant(names)}, {"rate_hz": 100}, continuous=True),
+        Block(eeg=eeg, time=np.arange(500) * 10**7),
+    )
+    marks = Segment(MARKS_LAYOUT, Block(label=["a", "b"], time=[10**9, 3 * 10**9]))
+    [trials] = run_stage(CutTrials, {"stream": "eeg", "after_s": 0.5}, marks, {"eeg": recorded})
+
+    panels = view(stored(tmp_path, trials.layout, trials.block), "data", {})
+    assert set(map(type, panels)) == {Lines}
+    latest = panels[0]
+    assert (latest.x_label, latest.y_label) == ("time (s)", "eeg (uV)")
+    assert [series.name for series in latest.series] == names[:16]
+    np.testing.assert_array_equal(latest.series[1].y, eeg[300:350, 1])
 
 
 def test_a_real_stopped_scan_shows_its_measured_points_and_the_one_clicked(rig, shared_data):

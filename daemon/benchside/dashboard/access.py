@@ -59,7 +59,8 @@ def publish(folders: Folders, host: str, port: int) -> None:
     key = Tokens.load(folders).key if exists else secrets.token_hex(32)
     write_private(folders.dashboard_key, key)  # Again, in case the group has changed.
     name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    write_private(folders.dashboard_url, f"http://{f'[{name}]' if ':' in name else name}:{port}/")
+    address = f"[{name}]" if ":" in name else name
+    write_private(folders.dashboard_url, f"http://{address}:{port}/")
 
 
 def url(folders: Folders, role: Role | None) -> str:

@@ -57,7 +57,8 @@ class Dashboard:
 
     async def serve(self, listener: socket.socket) -> None:
         # There is no access log, which would hold the secret.
-        await (runner := web.AppRunner(self.app, access_log=None)).setup()
+        runner = web.AppRunner(self.app, access_log=None)
+        await runner.setup()
         await web.SockSite(runner, listener).start()
         await asyncio.Event().wait()
 
@@ -69,10 +70,8 @@ class Dashboard:
         if request.headers.get("Origin") not in origins:
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
         if not (request.path in ("/metrics", "/healthz") or request.path.startswith("/static/")):
-            role = self._role(request)
-            if role != "operator" and (
-                request.method != "GET" or request.path.startswith("/api/runs")
-            ):
+            is_for_operator = request.method != "GET" or request.path.startswith("/api/runs")
+            if self._role(request) != "operator" and is_for_operator:
                 raise web.HTTPForbidden(text="This link is for watching only.")
         try:
             return await handler(request)
@@ -108,10 +107,11 @@ class Dashboard:
 
     async def _health(self, request: web.Request) -> web.StreamResponse:
         status = await self._status()
-        problem = (
-            "the hub does not answer" if not status else status["alarm"] and "the disk is full"
-        )
-        return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
+        if not status:
+            return web.Response(status=503, text="the hub does not answer\n")
+        if status["alarm"]:
+            return web.Response(status=503, text="the disk is full\n")
+        return web.Response(text="ok\n")
 
     async def _status(self) -> dict[str, Any] | None:
         """Requests share one question, so that they cannot pile up behind a hub that is stuck."""

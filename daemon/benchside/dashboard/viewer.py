@@ -53,10 +53,7 @@ class Viewer:
                 request = _Request.model_validate_json(message.data)
                 if request.shown in self._shown:
                     self._shown[request.shown].set()
-                elif (
-                    request.source in self.board.sources
-                    or request.source in self.board.plan.sources
-                ):
+                elif request.source in (*self.board.latest.sources, *self.board.plan.sources):
                     self._selections[request.source] = request.selection
                     self._selected.fire()
 

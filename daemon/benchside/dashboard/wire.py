@@ -2,15 +2,13 @@
 
 import base64
 import dataclasses
-import io
 import json
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from benchside.streams import Array
 from benchside.views.colours import RAMP
+from benchside.views.embedding import exact_url, photo_url
 from benchside.views.panels import Choice, Decision, Item, Lines, Panel, Raster
 
 
@@ -22,7 +20,8 @@ def dumps(stream: str, source: str, run: int, panels: list[Panel]) -> str:
 def _panel(panel: Panel) -> dict[str, Any]:
     plain: dict[str, Any] = _plain(_ascending(panel) if isinstance(panel, Lines) else panel)
     if isinstance(panel, Raster):
-        plain |= {"pixels": _picture(panel.pixels, panel.is_photo), "ramp": RAMP}
+        encode = photo_url if panel.is_photo else exact_url
+        plain |= {"pixels": encode(panel.pixels), "ramp": RAMP}
     return plain | {"kind": type(panel).__name__}
 
 
@@ -45,7 +44,7 @@ def _plain(value: Any) -> Any:
         case _ if dataclasses.is_dataclass(value):
             plain = {name: _plain(item) for name, item in vars(value).items()}
             if isinstance(value, Item) and value.pixels is not None:
-                plain["pixels"] = _picture(value.pixels, is_photo=True)
+                plain["pixels"] = photo_url(value.pixels)
             return plain
     return value
 
@@ -58,9 +57,3 @@ def _ascending(lines: Lines) -> Lines:
         for s in lines.series
     ]
     return dataclasses.replace(lines, x=lines.x[order], series=series)
-
-
-def _picture(pixels: Array, is_photo: bool) -> str:
-    kind, options = ("jpeg", {"quality": 88}) if is_photo else ("png", {"compress_level": 1})
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), kind, **options)
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -7,9 +7,9 @@ from benchside.report import flags, histology, maps, provenance, vergence
 from benchside.report.document import Document, Section, part_of, spread
 from benchside.report.runs import Run
 from benchside.streams.errors import explain
-from benchside.views import points, view
+from benchside.views import view
+from benchside.views.kinds import are_images, are_points
 from benchside.views.panels import Lines, Note, Panel, Selection, Table
-from benchside.views.shots import are_images
 
 MOST_SEGMENTS = 6
 
@@ -56,7 +56,7 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
         found = histology.sections(run, source, options.most(histology.MOST_THUMBNAILS))
         found[0].panels += [panel for name in streams[1:] for panel in _view(run, name, {})]
         return found
-    if not points.are_points(layout) or len(parts) == 1:
+    if not are_points(layout) or len(parts) == 1:
         return [Section(source, _segment(run, streams, filled[-1], options))]
 
     first = Section(source, maps.overview(maps.found(run, source), options.most(maps.MOST_MAPS)))
@@ -80,7 +80,7 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
 def _segment(run: Run, streams: list[str], index: int, options: Options) -> list[Panel]:
     source, selection = streams[0], {"segment": str(index)}
     part = run.parts(source)[index]
-    if points.are_points(part.layout):
+    if are_points(part.layout):
         one = maps.Map(run, source, index)
         selection |= maps.middle(one)
         # The map, then what explains it, from its clusters back to one point's spectrum.

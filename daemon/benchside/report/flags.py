@@ -11,9 +11,9 @@ from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
 from benchside.streams.messages import Level
 from benchside.streams.operator import ACCEPT, DECISIONS, MARKS, REJECT, decided
-from benchside.views import Part, points, trials
+from benchside.views import Part
+from benchside.views.kinds import are_components, are_images, are_trials, has_spectra
 from benchside.views.panels import Note, Panel, Table
-from benchside.views.shots import are_images
 
 MOST_ROWS = 500
 MOST_REASONS = 4
@@ -117,9 +117,9 @@ def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
             own = np.where(own == inherited, "", own)
         words = np.full(len(own), "", object)
         if len(own) and "time" in part.layout.fields:
-            about = stream if trials.are_trials(part.layout) else run.plan.root(stream)
+            about = stream if are_trials(part.layout) else run.plan.root(stream)
             words = decided(decisions, about, part.table()["time"])
-        if trials.are_trials(part.layout):
+        if are_trials(part.layout):
             own = np.select([words == REJECT, words == ACCEPT], ["by the operator", ""], own)
         flagged = np.flatnonzero(own != "")
         reasons.update(own[flagged])
@@ -141,11 +141,11 @@ def _reasons(part: Part) -> Array:
 
 
 def _what(run: Run, stream: str, part: Part) -> str:
-    if trials.are_trials(part.layout):
+    if are_trials(part.layout):
         return "Rejected trials"
-    if trials.are_components(part.layout):
+    if are_components(part.layout):
         return "Unresolved components"
-    if "masked" in part.layout.fields and points.has_spectra(part.layout):
+    if "masked" in part.layout.fields and has_spectra(part.layout):
         return "Masked spectra"
     is_camera = any(are_images(p.layout) for p in run.parts(run.plan.root(stream)))
     return "Flagged images" if is_camera else "Flagged rows"
@@ -155,7 +155,7 @@ def _name(run: Run, stream: str, index: int, row: int, before: int) -> str:
     """What a reader knows a row by. `before` counts the rows of the earlier segments."""
     part = run.parts(stream)[index]
     fields, values = part.layout.fields, part.table()
-    if trials.are_trials(part.layout):
+    if are_trials(part.layout):
         return f"trial {before + row + 1}"
     for name in ("file", "condition"):
         if name in values:

@@ -10,7 +10,7 @@ from benchside.report.document import Montage, Shares, part_of, spread, table
 from benchside.report.plots import is_strip
 from benchside.report.runs import Run
 from benchside.streams import Block
-from benchside.views import Part, colouring, colours, points, view
+from benchside.views import Part, colouring, colours, kinds, points, view
 from benchside.views.panels import Lines, Note, Panel, Raster, Selection
 
 MOST_MAPS = 24
@@ -60,7 +60,7 @@ def found(run: Run, source: str) -> list[Map]:
 
 
 def _has_points(part: Part) -> bool:
-    return points.are_points(part.layout) and not part.layout.continuous
+    return kinds.are_points(part.layout) and not part.layout.continuous
 
 
 def middle(one: Map) -> dict[str, str]:
@@ -84,7 +84,7 @@ def colourings(one: Map, selection: Selection, panels: list[Panel]) -> list[Pane
         return small(raster, title)
 
     montages: list[Panel] = []
-    has_spectra = points.has_spectra(one.part.layout)
+    has_spectra = kinds.has_spectra(one.part.layout)
     for raster in (panel for panel in panels if isinstance(panel, Raster)):
         menus = {choice.key: choice for choice in raster.choices}
         if colour := menus.get("colour"):
@@ -123,13 +123,13 @@ def side_by_side(title: str, maps: Sequence[Raster], caption: str = "") -> Monta
 
 
 def jung(one: Map) -> list[Panel]:
-    if not points.has_spectra(one.part.layout) or not _has_points(one.part):
+    if not kinds.has_spectra(one.part.layout) or not _has_points(one.part):
         return []
     # Imported here, since SciPy and Numba take longer to load than most reports take to make.
     from benchside.report import jung
 
     parts = {one.source: one.part, **one.results}
-    *_, stream = (name for name, part in parts.items() if points.has_spectra(part.layout))
+    *_, stream = (name for name, part in parts.items() if kinds.has_spectra(part.layout))
     if not {"x", "y"} <= one.part.layout.fields.keys():
         return [Note(title=jung.TITLE, caption="It needs a map with x and y.")]
     return jung.panels(stream, parts[stream], one.table())
@@ -161,7 +161,7 @@ def overview(maps: Sequence[Map], most: int) -> list[Panel]:
             panels.append(
                 Montage(title="Mean of each cluster", panels=means, columns=2 + (len(means) > 4))
             )
-    singles = [one for one in maps if one.part.rows == 1 and points.has_spectra(one.part.layout)]
+    singles = [one for one in maps if one.part.rows == 1 and kinds.has_spectra(one.part.layout)]
     if shown := spread(singles, most):
         spectra = [points.spectrum(one.part, 0, one.name) for one in shown]
         caption = f"As recorded. {part_of(len(shown), len(singles))}"

@@ -7,8 +7,10 @@ import numpy as np
 
 from benchside.report.document import Montage, counted, table
 from benchside.report.runs import Run, row_of
-from benchside.views import Part, colours, trials
-from benchside.views.colouring import axis_of
+from benchside.views import Part, colours
+from benchside.views.axes import axis_of
+from benchside.views.components import each_condition
+from benchside.views.kinds import are_components
 from benchside.views.panels import Lines, Note, Panel, Series, label
 
 MEASURES = ("amplitude", "latency", "peak_velocity", "settling_time", "gain", "main_sequence")
@@ -45,9 +47,9 @@ def compare(runs: Sequence[Run]) -> list[Panel]:
     plots = []
     for name, part in ensembles:
         rows = part.table()
-        views = (panel for panel in trials.components(part) if isinstance(panel, Lines))
+        views = each_condition(part)
         for condition, resolved, lines in zip(
-            rows["condition"], rows["resolved"], views, strict=False
+            rows["condition"], rows["resolved"], views, strict=True
         ):
             title = f"{name}: {condition}{'' if resolved else ' (unresolved)'}"
             plots.append(replace(lines, title=title))
@@ -72,7 +74,7 @@ def _caveats(run: Run, stream: str, title: str) -> list[Panel]:
 
 
 def _results(run: Run, stream: str) -> list[Part]:
-    return [part for part in run.parts(stream) if part.rows and trials.are_components(part.layout)]
+    return [part for part in run.parts(stream) if part.rows and are_components(part.layout)]
 
 
 def _curves(ensembles: Sequence[Ensemble], field: str) -> Lines:

@@ -28,3 +28,15 @@ def decided(decisions: Block, stream: str, times: Array) -> Array:
         own = decisions.take(decisions["stream"] == stream)
         last = dict(zip(own["row_time"].tolist(), own["value"], strict=True))
     return np.array([last.get(time, "") for time in times.tolist()], object)
+
+
+def overruled(trials: Block, decisions: Block, stream: str) -> Block:
+    """`trials` with the operator's last word in `accepted` and `reason`, and as `verdict`."""
+    verdict = decided(decisions, stream, trials["time"])
+    return trials.replace(
+        verdict=verdict,
+        accepted=(trials["accepted"] | (verdict == ACCEPT)) & (verdict != REJECT),
+        reason=np.select(
+            [verdict == REJECT, verdict == ACCEPT], ["by the operator", ""], trials["reason"]
+        ),
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchside.streams import TEXT, Array, Block, Layout
 from benchside.views import colours
+from benchside.views.axes import axis_of, usual_range
 from benchside.views.panels import Choice, Selection, chosen_pair, label
 from benchside.views.parts import SMALL_ROW_VALUES, Part
 
@@ -25,21 +26,9 @@ class Colouring:
     choices: list[Choice] = field(default_factory=list)
 
 
-Option = tuple[str, str, Callable[[], Colouring]]
-"""Its value in the selection, what it is called, and how to work it out."""
-
-
-def axis_of(layout: Layout, name: str) -> tuple[Array, str]:
-    """The values and the label of the last dimension of a field or a constant."""
-    part = layout.fields.get(name) or layout.constants[name]
-    if part.axes and (axis := layout.constants.get(part.axes[-1])):
-        is_shift = part.axes[-1] == "spectral_axis" and axis.unit == "1/cm"
-        called = "Raman shift" if is_shift else "wavelength" if axis.unit == "nm" else part.axes[-1]
-        return axis.value, label("time" if called == "time_s" else called, axis.unit)
-    shape = (
-        layout.fields[name].shape if name in layout.fields else layout.constants[name].value.shape
-    )
-    return np.arange(shape[-1]), "channel"
+class Option(NamedTuple):
+    called: str
+    work_out: Callable[[], Colouring]
 
 
 def cluster_choice(layout: Layout, selection: Selection) -> Choice | None:
@@ -105,16 +94,17 @@ def quantities(results: dict[str, Part], source: Part) -> Iterator[Quantity]:
 
 def options(
     results: dict[str, Part], source: Part, spectra: Part | None, selection: Selection
-) -> list[Option]:
-    """The most telling first: labels, then a band, then components and the rest."""
-    labels: list[Option] = []
-    others: list[Option] = [(BAND, "a band", partial(_band, spectra, selection))] if spectra else []
+) -> dict[str, Option]:
+    """By their value in the selection. The most telling come first: labels, a band, the rest."""
+    labels, others = {}, {}
+    if spectra:
+        others[BAND] = Option("a band", partial(_band, spectra, selection))
     for found in quantities(results, source):
         if found.key.endswith("/label") and found.values().dtype.kind != "f":
-            labels.append((found.key, found.called, partial(_labels, found.part, selection)))
+            labels[found.key] = Option(found.called, partial(_labels, found.part, selection))
         else:
-            others.append((found.key, found.called, partial(_numbers, found)))
-    return labels + others
+            others[found.key] = Option(found.called, partial(_numbers, found))
+    return labels | others
 
 
 def _labels(part: Part, selection: Selection) -> Colouring:
@@ -149,7 +139,7 @@ def _band(spectra: Part, selection: Selection) -> Colouring:
 
 
 def _scaled(values: Array, part: Part, called: str) -> Colouring:
-    low, high = colours.usual_range(values)
+    low, high = usual_range(values)
     masked = [("masked", colours.GREY)] if np.isnan(values.astype(float)).any() else []
     return Colouring(
         colours.by_value(values, low, high), part.provisional, masked, (low, high, called)

@@ -15,15 +15,8 @@ INK = "ink"
 """Whatever colour the text has."""
 
 RAMP = (
-    "#440154",
-    "#472d7b",
-    "#3b528b",
-    "#2c728e",
-    "#21918c",
-    "#28ae80",
-    "#5ec962",
-    "#addc30",
-    "#fde725",
+    *("#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c"),
+    *("#28ae80", "#5ec962", "#addc30", "#fde725"),
 )
 """Viridis."""
 
@@ -49,19 +42,3 @@ def by_value(values: Array, low: float, high: float) -> Array:
     levels = np.clip((values.astype(float) - low) / (high - low or 1), 0, 1) * 255
     colours: Array = table[np.nan_to_num(levels, nan=-1).astype(int)]
     return colours
-
-
-def usual_range(values: Array) -> tuple[float, float]:
-    """Leaves out the extreme hundredth, so that one hot point does not flatten the rest."""
-    known = values[np.isfinite(values)].astype(float)
-    low, high = np.percentile(known, [0.5, 99.5]) if known.size else (0, 1)
-    return float(low), float(high)
-
-
-def plain_range(values: Array) -> tuple[float, float] | None:
-    """Limits for an axis, if a few wild values such as blinks would otherwise flatten the rest."""
-    known = values[np.isfinite(values)]
-    low, high = np.percentile(known, [2, 98]) if known.size else (0, 0)
-    if high == low or np.ptp(known) < 4 * (high - low):
-        return None
-    return float(low - (high - low) / 2), float(high + (high - low) / 2)

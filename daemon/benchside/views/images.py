@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from benchside.streams import TEXT
+from benchside.streams.wording import counted, joined
 from benchside.views import colours, tables
 from benchside.views.panels import (
     Choice,
@@ -31,26 +32,18 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
     picked = shots[chosen(selection, "image", count, count - 1)]
     last = chosen(selection, "page", count, count - 1)
     page = [shots[number] for number in range(last, max(-1, last - PAGE), -1)]
-    items = [item(shot) for shot in page]
-    for shot, shown in zip(page, items, strict=True):
+    gallery = Gallery(title=f"{stream}: {counted(count, 'image')}", size="double", items=[])
+    for shot in page:
+        shown = item(shot)
         shown.selected = shot.number == picked.number
         shown.select = ("image", "" if shot.number == count - 1 else str(shot.number))
-    ends = ((first + 1, min(first + PAGE, count)) for first in range(0, count, PAGE))
-    pages = {"": "the latest"} | {str(stop - 1): f"{first} to {stop}" for first, stop in ends}
-    paging = [Choice("page", "Show", pages, selection.get("page", ""))] * (count > PAGE)
-    gallery = Gallery(
-        title=f"{stream}: {count:,} images", size="double", items=items, choices=paging
-    )
+        gallery.items.append(shown)
+    if count > PAGE:
+        gallery.choices.append(_page_choice(count, selection))
 
     panels = one(picked)
     if run.live:
-        labels = (
-            shots.decisions.take(shots.decisions["stream"] == stream)["value"]
-            if shots.decisions.rows
-            else ()
-        )
-        offered = [name for name in dict.fromkeys([*_classes(picked), *labels]) if name]
-        panels[0].decision = Decision(stream, picked.time, offered, picked.decision, free_text=True)
+        panels[0].decision = _decision(shots, picked)
     # A camera whose size keeps changing makes many segments, and each would keep its pictures.
     for part in set(run.parts(stream)) - {shot.part for shot in (picked, *page)}:
         part.forget()
@@ -72,18 +65,36 @@ def one(shot: Shot) -> list[Panel]:
         "x_label": label("x", unit),
         "y_label": label("y", unit),
     }
-    title, caption = ": ".join(filter(None, [shot.file, shot.verdict])), " ".join(shot.reasons)
+    title, caption = joined(": ", shot.file, shot.verdict), " ".join(shot.reasons)
     photo = Raster(
         title=title, caption=caption, pixels=shot.picture(), is_photo=True, size="large", **frame
     )
     return [photo, *_stains(shot, frame), *_probabilities(shot, frame), *_measures(shot)]
 
 
+def _page_choice(count: int, selection: Selection) -> Choice:
+    """A page is known by the number of its last image."""
+    pages = {"": "the latest"}
+    for first in range(0, count, PAGE):
+        stop = min(first + PAGE, count)
+        pages[str(stop - 1)] = f"{first + 1} to {stop}"
+    return Choice("page", "Show", pages, selection.get("page", ""))
+
+
+def _decision(shots: Shots, shot: Shot) -> Decision:
+    """Offers the model's classes, and the labels that the operator has given so far."""
+    labels = _classes(shot)
+    if shots.decisions.rows:
+        labels += shots.decisions["value"][shots.decisions["stream"] == shots.stream].tolist()
+    offered = [name for name in dict.fromkeys(labels) if name]
+    return Decision(shots.stream, shot.time, offered, shot.decision, free_text=True)
+
+
 def _classes(shot: Shot) -> list[str]:
-    constants = (part.layout.constants for part in shot.results.values())
-    return next(
-        (list(map(str, found["classes"].value)) for found in constants if "classes" in found), []
-    )
+    for part in shot.results.values():
+        if classes := part.layout.constants.get("classes"):
+            return list(map(str, classes.value))
+    return []
 
 
 def _stains(shot: Shot, frame: dict[str, Any]) -> list[Panel]:
@@ -119,18 +130,12 @@ def _probabilities(shot: Shot, frame: dict[str, Any]) -> list[Panel]:
 
 
 def _measures(shot: Shot) -> list[Panel]:
-    items = [
-        Item(
-            [
-                stage,
-                label(name, column.unit),
-                tables.cell(name, column, part.table()[name][shot.row]),
-            ]
-        )
-        for stage, part in shot.results.items()
-        for name, column in part.layout.fields.items()
-        if not column.shape and column.dtype != TEXT and name not in shot.part.layout.fields
-    ]
-    return [Table(title="measures", headings=["stage", "measure", "value"], items=items)] * bool(
-        items
-    )
+    items = []
+    for stage, part in shot.results.items():
+        for name, column in part.layout.fields.items():
+            if not column.shape and column.dtype != TEXT and name not in shot.part.layout.fields:
+                value = tables.cell(name, column, part.table()[name][shot.row])
+                items.append(Item([stage, label(name, column.unit), value]))
+    if not items:
+        return []
+    return [Table(title="measures", headings=["stage", "measure", "value"], items=items)]

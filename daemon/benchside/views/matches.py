@@ -4,14 +4,10 @@ import numpy as np
 
 from benchside.streams import Array, Layout
 from benchside.views import colours
-from benchside.views.colouring import axis_of
+from benchside.views.axes import axis_of
 from benchside.views.panels import Item, Lines, Panel, Series, Table
 
 MOST_OVERLAYS = 8
-
-
-def are_matches(layout: Layout) -> bool:
-    return {"match", "scores", "reference_spectra"} <= layout.constants.keys()
 
 
 def view(layout: Layout, stream: str) -> list[Panel]:

@@ -2,19 +2,15 @@
 
 import numpy as np
 
-from benchside.streams import Array, Block, Layout
+from benchside.streams import Array, Block
 from benchside.views import colours
+from benchside.views.kinds import CHARTED
 from benchside.views.panels import Lines, Note, Panel, Series
 from benchside.views.parts import Part
 
 LIVE_ROWS = 2000
 POINTS = 2000
 MOST_MARKERS = 30
-NAMES = ("drift", "alarm", "t2", "t2_limit", "q", "q_limit")
-
-
-def is_monitored(layout: Layout) -> bool:
-    return {*NAMES, "scores"} <= layout.fields.keys()
 
 
 def view(part: Part, stream: str, *, live: bool) -> list[Panel]:
@@ -57,7 +53,7 @@ def _rows(part: Part, count: int) -> Block:
     """The last `count` rows. Of many, the worst of each few, so that no excursion is lost."""
     start = max(part.rows - count, 0)
     step, pieces = -(-(part.rows - start) // POINTS), []
-    for block in part.blocks(start, part.rows, [*NAMES, "scores"]):
+    for block in part.blocks(start, part.rows, CHARTED):
         drift = np.nan_to_num(block["drift"], nan=-1)
         worst = [i + drift[i : i + step].argmax() for i in range(0, block.rows, step)]
         pieces.append(block.replace(row=start + 1 + np.arange(block.rows)).take(np.array(worst)))

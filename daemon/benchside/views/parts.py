@@ -1,15 +1,12 @@
 """A run's data as the views read it, whether it is in a journal, a draft or a file."""
 
-import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 from benchside.journal.plan import Plan
-from benchside.recording import StoredRun, StoredSegment, open_run
 from benchside.streams import Block, Close, Layout
 
 T = TypeVar("T")
@@ -18,7 +15,7 @@ SMALL_ROW_VALUES = 64
 CACHED = 80
 
 
-class Part:
+class Part(ABC):
     """One segment. It may be growing, so what is worked out from its rows is kept and added to."""
 
     provisional = False
@@ -29,9 +26,9 @@ class Part:
         self.close = close
         self._kept: dict[Hashable, Any] = {}
 
+    @abstractmethod
     def blocks(self, start: int, stop: int, names: Sequence[str]) -> Iterator[Block]:
         """Rows with at least the fields `names`."""
-        raise NotImplementedError
 
     def read(self, start: int, stop: int, names: Sequence[str] | None = None) -> Block:
         names = list(self.layout.fields) if names is None else names
@@ -90,17 +87,28 @@ class RunData:
         """The stage's segment that covers its source's segment `index`, and perhaps others."""
         parts = self.parts(stream)
         if parts and "segments" in parts[-1].layout.attributes:
-            return next(
-                (p for p in parts if index + 1 in p.layout.attributes.get("segments", ())), None
-            )
+            covering = (p for p in parts if index + 1 in p.layout.attributes.get("segments", ()))
+            return next(covering, None)
         return parts[index] if index < len(parts) else None
 
-    def table(self, stream: str) -> Block:
-        """The small fields of all of a stream's segments that are like its last."""
+    def alike(self, stream: str) -> list[Part]:
+        """A stream's last segment with rows, and the earlier ones that have the same fields."""
         parts = [part for part in self.parts(stream) if part.rows]
-        return Block.concatenate(
-            [p.table() for p in parts if p.layout.fields == parts[-1].layout.fields]
-        )
+        return [part for part in parts if part.layout.fields == parts[-1].layout.fields]
+
+    def table(self, stream: str) -> Block:
+        """The small fields of those segments."""
+        return Block.concatenate([part.table() for part in self.alike(stream)])
+
+    def input_of(self, stream: str, index: int) -> Part | None:
+        """The segment from which a stage made its own segment `index`."""
+        stage = self.plan.stages.get(stream)
+        parts = self.parts(stage.input) if stage else ()
+        return parts[index] if index < len(parts) else None
+
+    def segment_name(self, stream: str, index: int) -> str:
+        attributes = self.parts(stream)[index].layout.attributes
+        return str(attributes.get("file", f"segment {index + 1}"))
 
 
 class _Share(Part):
@@ -120,42 +128,6 @@ def _share(part: Part, index: int) -> Part | None:
     if "segment" not in part.layout.fields:
         return None
     first, stop = map(int, part.table()["segment"].searchsorted([index + 1, index + 2]))
-    return (
-        part.kept((first, stop), lambda: _Share(part, first, stop - first))
-        if stop > first
-        else None
-    )
-
-
-class _StoredPart(Part):
-    def __init__(
-        self, segment: StoredSegment, reopen: Callable[[], AbstractContextManager[StoredSegment]]
-    ) -> None:
-        super().__init__(segment.layout, segment.rows, Close(segment.status, segment.reason))
-        self._reopen = reopen
-
-    def blocks(self, start: int, stop: int, names: Sequence[str]) -> Iterator[Block]:
-        with self._reopen() as segment:
-            segment.layout = self.layout  # Which is slow to read again.
-            yield from segment.blocks(start, stop, names)
-
-
-def stored_run(file: Path | StoredRun) -> RunData:
-    """Given a path it holds no file open, which on Windows would keep the user from moving it."""
-
-    def opened() -> AbstractContextManager[StoredRun]:
-        return open_run(file) if isinstance(file, Path) else nullcontext(file)
-
-    @contextmanager
-    def segment(stream: str, index: int) -> Iterator[StoredSegment]:
-        with opened() as run:
-            yield run.segment(stream, index)
-
-    @functools.cache
-    def parts(stream: str) -> list[Part]:
-        with opened() as run:
-            stored = enumerate(run.get(stream, ()))
-            return [_StoredPart(s, functools.partial(segment, stream, i)) for i, s in stored]
-
-    with opened() as run:
-        return RunData(run.plan, parts)
+    if stop == first:
+        return None
+    return part.kept((first, stop), lambda: _Share(part, first, stop - first))

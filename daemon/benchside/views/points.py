@@ -1,9 +1,13 @@
 """Maps, series and single spectra: where the points were measured, and one point's spectrum."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from benchside.streams import TEXT, Array, Layout
+from benchside.streams import TEXT, Array
 from benchside.views import colouring, colours, grid, tables
+from benchside.views.axes import axis_of
+from benchside.views.kinds import has_spectra
 from benchside.views.panels import (
     Choice,
     Item,
@@ -18,85 +22,73 @@ from benchside.views.panels import (
 )
 from benchside.views.parts import Part, RunData
 
-MOST_CHANNELS = 16
-"""A longer row is a curve, even if it has no axis."""
+
+class _Coordinate(NamedTuple):
+    values: Array
+    name: str = ""  # Empty for the second coordinate of a series, which is all zeros.
+    unit: str = ""
+
+    @property
+    def label(self) -> str:
+        return label(self.name, self.unit)
+
+    def at(self, row: int) -> str:
+        return f"{label(self.name)} = {self.values[row]:.6g} {self.unit}".rstrip()
 
 
-def are_points(layout: Layout) -> bool:
-    return {"x", "y"} <= layout.fields.keys() - {layout.signal} or (
-        has_spectra(layout) and not layout.continuous
-    )
+class _Points:
+    """A source's segment with what the stages made of it. `row` is the point to look at."""
 
+    def __init__(self, run: RunData, stream: str, index: int, selection: Selection) -> None:
+        self.source = source = run.parts(stream)[index]
+        results = run.results(stream, index).items()
+        self.results = {name: part for name, part in results if part.rows <= source.rows}
+        parts = {stream: source, **self.results}.items()
+        self.spectra = {name: part for name, part in parts if has_spectra(part.layout)}
+        self.x, self.y = _coordinates(source)
+        self.measured = self._measured_rows()
+        self.row = self._chosen_row(selection)
 
-def has_spectra(layout: Layout) -> bool:
-    """Whether a row of the signal is better seen as a curve than as so many channels."""
-    column = layout.fields.get(layout.signal)
-    if column is None or len(column.shape) != 1:
-        return False
-    axis = layout.constants.get(column.axes[0]) if column.axes else None
-    return axis.value.dtype != object if axis else column.shape[0] > MOST_CHANNELS
+    def _measured_rows(self) -> Array:
+        # Points that were never measured may have any coordinates.
+        measured = np.isfinite(self.x.values) & np.isfinite(self.y.values)
+        for part in self.results.values():
+            if "reason" in part.layout.fields:
+                measured[: part.rows] &= part.table()["reason"] != "unmeasured"
+        return np.flatnonzero(measured)
+
+    def _chosen_row(self, selection: Selection) -> int:
+        """The newest point that every stage has got to, unless one was clicked."""
+        rows = self.measured
+        if (at := chosen_pair(selection, "point")) and len(rows):
+            down = self.y.values[rows] - at[1] if self.y.name else 0
+            return int(rows[np.hypot(self.x.values[rows] - at[0], down).argmin()])
+        reached = min((part.rows for part in self.spectra.values()), default=self.source.rows)
+        return int(rows[rows < reached].max(initial=0))
 
 
 def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Panel]:
-    source = run.parts(stream)[index]
-    results = {n: p for n, p in run.results(stream, index).items() if p.rows <= source.rows}
-    spectra = {n: p for n, p in {stream: source, **results}.items() if has_spectra(p.layout)}
-    x, y, x_label, y_label = _coordinates(source)
-    # Points that were never measured may have any coordinates.
-    shown = np.isfinite(x) & np.isfinite(y)
-    for part in results.values():
-        if "reason" in part.layout.fields:
-            shown[: part.rows] &= part.table()["reason"] != "unmeasured"
-    rows = np.flatnonzero(shown)
-
-    # The newest point that every stage has got to, unless one was clicked.
-    finished = rows[rows < min((part.rows for part in spectra.values()), default=source.rows)]
-    row = int(finished[-1]) if len(finished) else 0
-    if (at := chosen_pair(selection, "point")) and len(rows):
-        row = int(rows[np.hypot(x[rows] - at[0], (y[rows] - at[1]) * bool(y_label)).argmin()])
-    where = ", ".join(_position(name, v[row]) for name, v in ((x_label, x), (y_label, y)) if name)
+    points = _Points(run, stream, index, selection)
+    source, is_single = points.source, points.source.rows == 1
+    cleanest = next(reversed(points.spectra.values()), None)
+    options = colouring.options(points.results, source, cleanest, selection)
 
     panels: list[Panel] = []
-    last = next(reversed(spectra.values()), None)
-    options = colouring.options(results, source, last, selection)
-    key = next((key for key, *_ in options if key == selection.get("colour")), None)
-    if len(rows) > 1 and options:
-        key, _, work_out = next(option for option in options if key in (None, option[0]))
-        painted = work_out()
-        shades = np.tile(colours.rgba(colours.FAINT), (source.rows, 1))
-        shades[: len(painted.colours)] = painted.colours
-        waiting = [("not analyzed yet", colours.FAINT)] * (len(painted.colours) < source.rows)
-        pixels, extent = grid.paint(x[rows], y[rows], shades[rows])
-        is_strip = not y_label or (extent[1] - extent[0]) > 6 * (extent[3] - extent[2])
-        menu = Choice("colour", "Colour by", {key: name for key, name, _ in options}, key)
-        unmeasured = f", and {source.rows - len(rows):,} not measured" * (len(rows) < source.rows)
-        panels.append(
-            Raster(
-                title=str(source.layout.attributes.get("file", stream)),
-                caption=f"{len(rows):,} points{' so far' * (source.close is None)}{unmeasured}.",
-                provisional=painted.provisional,
-                size="wide" if is_strip else "large",
-                choices=[menu, *painted.choices],
-                pixels=pixels,
-                extent=extent,
-                x_label=x_label,
-                y_label=y_label,
-                legend=painted.legend + waiting,
-                scale=painted.scale,
-                marker=(float(x[row]), float(y[row])),
-                click_sets="point",
-            )
-        )
-    for name, part in spectra.items():
-        if row < part.rows:
-            lines = spectrum(part, row, f"{name}: {where}" if source.rows > 1 else name)
-            if part is last and key == colouring.BAND and source.rows > 1:
+    key = selection.get("colour", "")
+    if options and len(points.measured) > 1:
+        key = key if key in options else next(iter(options))
+        panels.append(_map(points, stream, options, key))
+    where = ", ".join(axis.at(points.row) for axis in (points.x, points.y) if axis.name)
+    for name, part in points.spectra.items():
+        if points.row < part.rows:
+            lines = spectrum(part, points.row, name if is_single else f"{name}: {where}")
+            if part is cleanest and key == colouring.BAND and not is_single:
                 lines.shaded, lines.drag_sets = colouring.band_of(part, selection), colouring.BAND
             panels.append(lines)
-    if source.rows == 1 and results:  # There is no map for the results to colour.
+    if is_single and points.results:  # There is no map for the results to colour.
         items = [
             Item([label(found.called, found.unit), tables.text(found.values()[0])])
-            for found in colouring.quantities(results, source)
+            for found in colouring.quantities(points.results, source)
         ]
         panels.append(Table(title="results", headings=["", "value"], items=items))
     return panels
@@ -104,10 +96,10 @@ def view(run: RunData, stream: str, index: int, selection: Selection) -> list[Pa
 
 def spectrum(part: Part, row: int, title: str) -> Lines:
     name, values = part.layout.signal, part.read(row, row + 1)
-    axis, axis_label = colouring.axis_of(part.layout, name)
-    flags = (
-        [f"Masked: {values['reason'][0]}."] if "reason" in values and values["reason"][0] else []
-    )
+    axis, axis_label = axis_of(part.layout, name)
+    flags = []
+    if "reason" in values and values["reason"][0]:
+        flags.append(f"Masked: {values['reason'][0]}.")
     if "spikes" in values and values["spikes"][0]:
         flags.append(f"Spikes removed: {values['spikes'][0]}.")
     return Lines(
@@ -120,19 +112,47 @@ def spectrum(part: Part, row: int, title: str) -> Lines:
     )
 
 
-def _position(axis_label: str, value: float) -> str:
-    name, _, unit = axis_label.partition(" (")
-    return f"{name} = {value:.6g} {unit.rstrip(')')}".rstrip()
+def _map(points: _Points, stream: str, options: dict[str, colouring.Option], key: str) -> Raster:
+    source, rows, x, y = points.source, points.measured, points.x, points.y
+    painted = options[key].work_out()
+    shades = np.tile(colours.rgba(colours.FAINT), (source.rows, 1))
+    shades[: len(painted.colours)] = painted.colours
+    if len(painted.colours) < source.rows:
+        painted.legend.append(("not analyzed yet", colours.FAINT))
+    pixels, extent = grid.paint(x.values[rows], y.values[rows], shades[rows])
+    left, right, top, bottom = extent
+    is_strip = not y.name or right - left > 6 * (bottom - top)
+
+    count = f"{len(rows):,} points" if source.close else f"{len(rows):,} points so far"
+    if unmeasured := source.rows - len(rows):
+        count += f", and {unmeasured:,} not measured"
+    names = {value: option.called for value, option in options.items()}
+    return Raster(
+        title=str(source.layout.attributes.get("file", stream)),
+        caption=f"{count}.",
+        provisional=painted.provisional,
+        size="wide" if is_strip else "large",
+        choices=[Choice("colour", "Colour by", names, key), *painted.choices],
+        pixels=pixels,
+        extent=extent,
+        x_label=x.label,
+        y_label=y.label,
+        legend=painted.legend,
+        scale=painted.scale,
+        marker=(float(x.values[points.row]), float(y.values[points.row])),
+        click_sets="point",
+    )
 
 
-def _coordinates(source: Part) -> tuple[Array, Array, str, str]:
-    """x and y with their labels. A series has one coordinate, or else its rows' numbers."""
+def _coordinates(source: Part) -> tuple[_Coordinate, _Coordinate]:
+    """x and y. A series has one coordinate, or else its rows' numbers."""
     table, fields = source.table(), source.layout.fields
+
+    def field(name: str) -> _Coordinate:
+        return _Coordinate(table[name].astype(float), name, fields[name].unit)
+
     names = [n for n, c in fields.items() if not c.shape and c.dtype != TEXT and n != "time"]
     if {"x", "y"} <= set(names):
-        labels = label("x", fields["x"].unit), label("y", fields["y"].unit)
-        return table["x"].astype(float), table["y"].astype(float), *labels
-    zeros = np.zeros(source.rows)
-    if names:
-        return table[names[0]].astype(float), zeros, label(names[0], fields[names[0]].unit), ""
-    return np.arange(1.0, source.rows + 1), zeros, "point", ""
+        return field("x"), field("y")
+    along = field(names[0]) if names else _Coordinate(np.arange(1.0, source.rows + 1), "point")
+    return along, _Coordinate(np.zeros(source.rows))

@@ -6,7 +6,8 @@ import numpy as np
 
 from benchside.streams import Array, Layout
 from benchside.views import colours
-from benchside.views.colouring import axis_of, cluster_choice
+from benchside.views.axes import axis_of
+from benchside.views.colouring import cluster_choice
 from benchside.views.panels import Lines, Panel, Selection, Series, label
 from benchside.views.parts import RunData
 
@@ -15,9 +16,8 @@ MOST_CURVES = 20
 
 def constants(run: RunData, stream: str, index: int, selection: Selection) -> list[Panel]:
     layout = run.parts(stream)[index].layout
-    stage = run.plan.stages.get(stream)
-    parents = run.parts(stage.input)[index : index + 1] if stage else ()
-    inherited = parents[0].layout.constants if parents else {}
+    before = run.input_of(stream, index)
+    inherited = before.layout.constants if before else {}
     own = {name: c.value for name, c in layout.constants.items() if inherited.get(name) != c}
     clusters = cluster_choice(layout, selection)
     panels: list[Panel] = []
@@ -43,10 +43,10 @@ def _curves(layout: Layout, stream: str, name: str, curves: Array) -> Lines:
     series = []
     for i, curve in enumerate(curves):
         called = str(names.value[i]) if names else str(i + 1)
-        is_noise = clear is not None and len(clear.value) > i and not clear.value[i]
-        height = np.ptp(np.nan_to_num(curve)) or 1
-        shade = colours.GREY if is_noise else colours.colour(i)
-        series.append(Series(called + " (noise)" * bool(is_noise), curve / height - i, shade))
+        shade, height = colours.colour(i), np.ptp(np.nan_to_num(curve)) or 1
+        if clear is not None and len(clear.value) > i and not clear.value[i]:
+            called, shade = f"{called} (noise)", colours.GREY
+        series.append(Series(called, curve / height - i, shade))
     x, x_label = axis_of(layout, name)
     return Lines(
         title=f"{stream}: {label(name)}",

@@ -10,21 +10,15 @@ import numpy as np
 from PIL import Image
 
 from benchside.processing.classification.wording import percent
-from benchside.streams import Array, Block, Layout
+from benchside.streams import Array, Block
 from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
-from benchside.views import colours
+from benchside.views.axes import usual_range
+from benchside.views.kinds import are_images
 from benchside.views.parts import Part, RunData
 
 PICTURE_SIDE = 900
 THUMBNAIL_SIDE = 200
 FLAGS = ("unfamiliar", "blank", "blurred", "clipped")
-
-
-def are_images(layout: Layout) -> bool:
-    if layout.signal in ("", "stain_map"):  # That one is shown beside its image.
-        return False
-    shape = layout.fields[layout.signal].shape
-    return len(shape) >= 2 and min(shape[:2]) >= 8 and shape[2:] in ((), (3,))
 
 
 class Shots:
@@ -62,14 +56,19 @@ class Shot:
         self.values: dict[str, Any] = {k: v for one in reversed(said) for k, v in one.items()}
         self.reasons = list(dict.fromkeys(one["reason"] for one in said if one.get("reason")))
         self.flags = [flag for flag in FLAGS if self.values.get(flag)]
-        self.flags = self.flags or ["flagged"] * bool(self.reasons)
+        if self.reasons and not self.flags:
+            self.flags = ["flagged"]
         self.time = int(self.values.get("time", 0))
         self.decision: str = decided(shots.decisions, shots.stream, np.array([self.time]))[0]
         self.file = str(self.values.get("file", f"image {number + 1}"))
         self.predicted = str(self.values.get("label", ""))
-        self.label = {"": self.predicted, ACCEPT: self.predicted, REJECT: ""}.get(
-            self.decision, self.decision
-        )
+
+    @property
+    def label(self) -> str:
+        """The operator's prevails over the model's."""
+        if self.decision == REJECT:
+            return ""
+        return self.predicted if self.decision in ("", ACCEPT) else self.decision
 
     @cached_property
     def verdict(self) -> str:
@@ -109,7 +108,7 @@ class Shot:
         stride = max(1, max(pixels.shape[:2]) // (2 * side))
         pixels = pixels[::stride, ::stride]
         if pixels.dtype != np.uint8:
-            low, high = colours.usual_range(pixels)
+            low, high = usual_range(pixels)
             if pixels.ndim == 3 and "full_scale" in self.values:
                 low, high = 0, float(self.values["full_scale"])
             levels = np.nan_to_num((pixels.astype(float) - low) * (255 / (high - low or 1)))

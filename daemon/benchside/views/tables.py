@@ -16,24 +16,13 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
     part = run.parts(stream)[index]
     fields = part.layout.fields
     rows = part.read(part.rows - ROWS, part.rows, [n for n, c in fields.items() if not c.shape])
-    items = [
-        Item(
-            [
-                cell(name, column, rows[name][row] if name in rows else None)
-                for name, column in fields.items()
-            ]
-        )
-        for row in reversed(range(rows.rows))
-    ]
+    items = []
+    for row in reversed(range(rows.rows)):
+        cells = [cell(n, c, None if c.shape else rows[n][row]) for n, c in fields.items()]
+        items.append(Item(cells))
     headings = [label(name, "" if name == "time" else c.unit) for name, c in fields.items()]
-    return [
-        Table(
-            title=stream,
-            caption=f"The last {ROWS} of {part.rows:,} rows." * (part.rows > ROWS),
-            headings=headings,
-            items=items,
-        )
-    ]
+    caption = f"The last {ROWS} of {part.rows:,} rows." if part.rows > ROWS else ""
+    return [Table(title=stream, caption=caption, headings=headings, items=items)]
 
 
 def cell(name: str, column: Column, value: Any) -> str:

@@ -1,5 +1,6 @@
 """Signals over time: the last seconds while they are recorded, and the whole run afterwards."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,7 +9,10 @@ import numpy as np
 
 from benchside.streams import TEXT, Array, Block, Layout
 from benchside.streams.operator import MARKS
-from benchside.views import colouring, colours, points
+from benchside.streams.wording import joined
+from benchside.views import colours, points
+from benchside.views.axes import axis_of, plain_range
+from benchside.views.kinds import MOST_CHANNELS, are_events, has_excerpts, has_spectra
 from benchside.views.panels import Lines, Panel, Series, label
 from benchside.views.parts import Part, RunData
 
@@ -18,12 +22,6 @@ MOST_ROWS = 50_000
 POINTS = 2400
 MOST_PLOTS = 4
 MOST_MARKERS = 60
-
-
-def are_events(layout: Layout) -> bool:
-    """Whether rows are moments with a name, such as markers."""
-    named = "label" in layout.fields and layout.fields["label"].dtype == TEXT
-    return named and "time" in layout.fields and not any(c.shape for c in layout.fields.values())
 
 
 def channels(layout: Layout) -> list[str]:
@@ -44,14 +42,33 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
     names = [
         name
         for name in channels(layout)
-        if name == layout.signal or math.prod(layout.fields[name].shape) <= points.MOST_CHANNELS
+        if name == layout.signal or math.prod(layout.fields[name].shape) <= MOST_CHANNELS
     ]
-    if points.has_spectra(layout):
+    if has_spectra(layout):
         names = [name for name in names if name != layout.signal]
         panels.append(points.spectrum(part, part.rows - 1, f"{stream}: the latest"))
-    if not names:
-        return panels
+    elif has_excerpts(layout):
+        panels.append(_latest_excerpt(part, stream))
+    return panels + _over_time(run, stream, part, names) if names else panels
 
+
+def _latest_excerpt(part: Part, stream: str) -> Lines:
+    layout, name = part.layout, part.layout.signal
+    x, x_label = axis_of(layout, name, dimension=0)
+    samples = part.read(part.rows - 1, part.rows, [name])[name].reshape(len(x), -1)
+    series, left_out = _series(_entries(layout, name, samples))
+    return Lines(
+        title=f"{stream}: the latest",
+        caption=f"Not shown: {left_out}." if left_out else "",
+        x=x,
+        x_label=x_label,
+        y_label=label(name, layout.fields[name].unit),
+        series=series,
+    )
+
+
+def _over_time(run: RunData, stream: str, part: Part, names: list[str]) -> list[Panel]:
+    layout = part.layout
     scrolls = run.live and "time" in layout.fields
     alike = [p for p in run.parts(stream) if p.rows and p.layout.fields == layout.fields]
     rows = _recent(part, names) if scrolls else _whole(alike, names)
@@ -63,50 +80,61 @@ def view(run: RunData, stream: str, index: int) -> list[Panel]:
         x, x_label, markers = rows["time"], "row", []
     markers = [marker for marker in markers if x[0] <= marker[0] <= x[-1]]
 
-    by_unit = defaultdict(list)
-    for name in names:
-        # A trigger has the unit of the signals beside it, but not their range.
-        by_unit[layout.fields[name].unit if name != "trigger" else name].append(name)
-    groups = [[n] for n in by_unit.pop("", ())]
-    groups = sorted([*by_unit.values(), *groups], key=lambda group: names.index(group[0]))
-    for number, group in enumerate(groups[:MOST_PLOTS]):
-        curves = [
-            curve
-            for name in group
-            for curve in zip(_curves(layout, name), rows[name].reshape(len(x), -1).T, strict=True)
-        ]
-        curves, more = curves[: points.MOST_CHANNELS], len(curves[points.MOST_CHANNELS :])
-        limits = None if scrolls else colours.plain_range(np.array([y for _, y in curves]))
-        left_out = [name for rest in groups[MOST_PLOTS:] for name in rest] if not number else []
-        left_out += [f"{more} more channels"] * bool(more)
-        remarks = ["A few values are off the scale."] * bool(limits)
-        remarks += [f"Not shown: {', '.join(left_out)}."] * bool(left_out)
+    groups, panels = _by_unit(layout, names), list[Panel]()
+    for group in groups[:MOST_PLOTS]:
+        is_first = not panels
+        series, left_out = _series(
+            [e for name in group for e in _entries(layout, name, rows[name])]
+        )
+        if is_first:
+            left_out = joined(", ", *itertools.chain(*groups[MOST_PLOTS:]), left_out)
+        limits = None if scrolls else plain_range(np.array([curve.y for curve in series]))
+        off_scale = "A few values are off the scale." if limits else ""
         panels.append(
             Lines(
-                caption=" ".join(remarks),
-                y_range=limits,
                 title=f"{stream}: {', '.join(map(label, group))}",
+                caption=joined(" ", off_scale, f"Not shown: {left_out}." if left_out else ""),
                 size="wide",
-                short=number > 0,
+                short=not is_first,
                 x=x,
                 x_label=x_label,
                 y_label=layout.fields[group[0]].unit or label(group[0]),
-                series=[
-                    Series(name if len(curves) > 1 else "", values, colours.colour(i))
-                    for i, (name, values) in enumerate(curves)
-                ],
-                markers=markers if not number and len(markers) <= MOST_MARKERS else [],
+                y_range=limits,
+                series=series,
+                markers=markers if is_first and len(markers) <= MOST_MARKERS else [],
             )
         )
     return panels
 
 
-def _curves(layout: Layout, name: str) -> list[str]:
-    """What to call each entry of a field."""
-    if not layout.fields[name].shape:
-        return [name]
-    ticks = colouring.axis_of(layout, name)[0]
-    return [tick if isinstance(tick, str) else f"{name} {i + 1}" for i, tick in enumerate(ticks)]
+def _by_unit(layout: Layout, names: list[str]) -> list[list[str]]:
+    """The fields that share a plot. A trigger has the unit of the signals, but not their range."""
+    groups = defaultdict(list)
+    for name in names:
+        unit = layout.fields[name].unit
+        is_alone = not unit or name == "trigger"
+        groups[unit, name if is_alone else ""].append(name)
+    return list(groups.values())
+
+
+def _entries(layout: Layout, name: str, values: Array) -> list[tuple[str, Array]]:
+    """The name and the curve of each channel of a field, whose `values` run along time."""
+    if values.ndim == 1:
+        return [(name, values)]
+    curves, ticks = values.T, axis_of(layout, name)[0]
+    if ticks.dtype == object and len(ticks) == len(curves):
+        return list(zip(ticks, curves, strict=True))
+    return [(f"{name} {i + 1}", curve) for i, curve in enumerate(curves)]
+
+
+def _series(entries: list[tuple[str, Array]]) -> tuple[list[Series], str]:
+    """As many as one plot can hold, and what that leaves out."""
+    series = [
+        Series(name if len(entries) > 1 else "", curve, colours.colour(i))
+        for i, (name, curve) in enumerate(entries[:MOST_CHANNELS])
+    ]
+    more = len(entries) - len(series)
+    return series, f"{more} more channels" if more else ""
 
 
 def _recent(part: Part, names: list[str]) -> Block:
@@ -133,21 +161,16 @@ def _whole(parts: list[Part], names: list[str]) -> Block:
 
 def _envelope(rows: Block, names: Iterable[str], step: int) -> Block:
     """The lowest and highest of each `step` rows, so that no spike is lost in drawing."""
+    values = {name: rows[name].astype(float) for name in names}
     if step <= 2:
-        return Block({name: rows[name].astype(float) for name in names}, time=rows["time"])
+        return Block(values, time=rows["time"])
     starts = np.arange(0, rows.rows, step)
 
-    def both(low: Array, high: Array) -> Array:
-        return np.stack([low, high], axis=1).reshape(-1, *low.shape[1:])
+    def extremes(values: Array) -> Array:
+        pairs = np.stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)], 1)
+        return pairs.reshape(-1, *values.shape[1:])
 
-    values = {name: rows[name].astype(float) for name in names}
-    return Block(
-        {
-            n: both(np.fmin.reduceat(v, starts), np.fmax.reduceat(v, starts))
-            for n, v in values.items()
-        },
-        time=both(rows["time"][starts], np.maximum.reduceat(rows["time"], starts)),
-    )
+    return Block({name: extremes(v) for name, v in values.items()}, time=extremes(rows["time"]))
 
 
 def _markers(run: RunData, stream: str) -> list[tuple[int, str]]:
@@ -156,7 +179,6 @@ def _markers(run: RunData, stream: str) -> list[tuple[int, str]]:
         for part in run.parts(name):
             if are_events(part.layout):
                 rows = part.tail(1000)
-                found += zip(
-                    rows["time"].tolist(), [text or name for text in rows["label"]], strict=True
-                )
+                labels = [text or name for text in rows["label"]]
+                found += zip(rows["time"].tolist(), labels, strict=True)
     return found

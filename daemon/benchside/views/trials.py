@@ -1,14 +1,13 @@
-"""Trials cut from a signal, the operator's verdicts on them, and their components."""
+"""Trials cut from a signal, and the operator's verdicts on them."""
 
 from collections import Counter
 
 import numpy as np
 
-from benchside.streams import Array, Block, Layout
-from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
-from benchside.views import colours, points, tables
-from benchside.views.colouring import axis_of
-from benchside.views.colours import plain_range
+from benchside.streams import Block, Layout
+from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, overruled
+from benchside.views import colours, tables
+from benchside.views.axes import axis_of, padded_range, plain_range
 from benchside.views.panels import (
     Decision,
     Item,
@@ -21,44 +20,27 @@ from benchside.views.panels import (
     chosen,
     label,
 )
-from benchside.views.parts import Part, RunData
+from benchside.views.parts import RunData
 
 MOST_TRIALS = 400
 MEASURES = ("amplitude", "latency", "peak_velocity", "gain")
 
 
-def are_trials(layout: Layout) -> bool:
-    return {"accepted", "reason", "time"} <= layout.fields.keys() and points.has_spectra(layout)
-
-
-def are_components(layout: Layout) -> bool:
-    return {"transient", "sustained", "mean", "resolved", "condition"} <= layout.fields.keys()
-
-
 def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
-    parts = [part for part in run.parts(stream) if part.rows]
+    parts = run.alike(stream)
     layout = parts[-1].layout
-    rows = Block.concatenate(
-        [
-            p.reduced("all", list(layout.fields), lambda b: b)
-            for p in parts
-            if p.layout.fields == layout.fields
-        ]
-    )
-    verdict = decided(run.table(DECISIONS), stream, rows["time"])
+    rows = Block.concatenate([p.reduced("all", list(layout.fields), lambda b: b) for p in parts])
+    rows = overruled(rows, run.table(DECISIONS), stream)
     kinds = rows.get("condition", rows.get("label", np.full(rows.rows, "", object)))
-    accepted = (rows["accepted"] | (verdict == ACCEPT)) & (verdict != REJECT)
-    reasons = np.where(verdict == REJECT, "by the operator", rows["reason"])
-    rows = rows.replace(
-        kind=kinds, verdict=verdict, accepted=accepted, reason=reasons, number=np.arange(rows.rows)
-    )
+    rows, accepted = rows.replace(kind=kinds, number=np.arange(rows.rows)), rows["accepted"]
     picked = chosen(selection, "trial", rows.rows, rows.rows - 1 if run.live else -1)
     shades = {kind: colours.colour(i) for i, kind in enumerate(sorted(set(kinds[accepted])))}
     recent = rows.take(slice(-MOST_TRIALS, None))
     panels = [_count(run, stream, rows), _overlay(stream, layout, recent, shades, picked)]
     panels.append(_list(run, stream, layout, recent, picked))
-    for panel in panels[1:] if recent.rows < rows.rows else ():
-        panel.caption = f"The last {recent.rows} of {rows.rows:,} trials."
+    if recent.rows < rows.rows:
+        for panel in panels[1:]:
+            panel.caption = f"The last {recent.rows} of {rows.rows:,} trials."
     # Responses that were each scaled to the step all have one amplitude, and make no sequence.
     if "peak_velocity" in rows and len(set(np.abs(rows["amplitude"][accepted]).round(2))) > 1:
         panels.append(_main_sequence(stream, layout, rows.take(accepted), shades))
@@ -103,16 +85,9 @@ def _overlay(
         x_label=x_label,
         y_label=label(layout.signal, layout.fields[layout.signal].unit),
         series=series,
-        y_range=_padded_range(curves[rows["accepted"]])
-        or plain_range(curves),  # A blink would flatten all the others.
+        # A blink would flatten all the others.
+        y_range=padded_range(curves[rows["accepted"]]) or plain_range(curves),
     )
-
-
-def _padded_range(curves: Array) -> tuple[float, float] | None:
-    known = curves[np.isfinite(curves)]
-    if not known.size or not (margin := 0.3 * float(np.ptp(known))):
-        return None
-    return float(known.min()) - margin, float(known.max()) + margin
 
 
 def _list(run: RunData, stream: str, layout: Layout, rows: Block, picked: int) -> Panel:
@@ -120,25 +95,13 @@ def _list(run: RunData, stream: str, layout: Layout, rows: Block, picked: int) -
     measures = {name: c for name, c in measures.items() if np.isfinite(rows[name]).any()}
     items = []
     for row in reversed(range(rows.rows)):
-        number, verdict, is_clean = (
-            int(rows["number"][row]),
-            rows["verdict"][row],
-            rows["accepted"][row],
-        )
-        outcome = (
-            "accepted" + " by the operator" * (verdict == ACCEPT)
-            if is_clean
-            else rows["reason"][row]
-        )
-        if not is_clean:
-            detail = rows["detail"][row] if "detail" in rows and not verdict else ""
-            outcome = f"rejected: {outcome}{f' ({detail})' if detail else ''}"
+        number, verdict = int(rows["number"][row]), rows["verdict"][row]
         cells = [tables.cell(name, column, rows[name][row]) for name, column in measures.items()]
         decision = Decision(stream, int(rows["time"][row]), (ACCEPT, REJECT), verdict)
         items.append(
             Item(
-                [str(number + 1), rows["kind"][row], outcome, *cells],
-                flagged=not is_clean,
+                [str(number + 1), rows["kind"][row], _outcome(rows, row), *cells],
+                flagged=not rows["accepted"][row],
                 selected=number == picked,
                 select=("trial", str(number)),
                 decision=decision if run.live else None,
@@ -146,6 +109,14 @@ def _list(run: RunData, stream: str, layout: Layout, rows: Block, picked: int) -
         )
     headings = ["#", "condition", "verdict", *(label(n, c.unit) for n, c in measures.items())]
     return Table(title=f"{stream}: each one", size="double", headings=headings, items=items)
+
+
+def _outcome(rows: Block, row: int) -> str:
+    verdict, reason = rows["verdict"][row], rows["reason"][row]
+    if rows["accepted"][row]:
+        return "accepted by the operator" if verdict == ACCEPT else "accepted"
+    detail = rows["detail"][row] if "detail" in rows and not verdict else ""
+    return f"rejected: {reason} ({detail})" if detail else f"rejected: {reason}"
 
 
 def _main_sequence(stream: str, layout: Layout, rows: Block, shades: dict[str, str]) -> Panel:
@@ -160,39 +131,3 @@ def _main_sequence(stream: str, layout: Layout, rows: Block, shades: dict[str, s
             for kind, shade in shades.items()
         ],
     )
-
-
-def components(part: Part) -> list[Panel]:
-    rows, layout, panels = part.read(0, part.rows), part.layout, list[Panel]()
-    x, x_label = axis_of(layout, "mean")
-    for row, condition in enumerate(rows["condition"]):
-        series = [Series("mean response", rows["mean"][row], colours.INK, "dashed")]
-        for name, shade in (("transient", colours.colour(5)), ("sustained", colours.colour(0))):
-            band = rows[f"{name}_low"][row], rows[f"{name}_high"][row]
-            series.append(Series(name, rows[name][row], shade, "bold", band))
-        resolved = rows["resolved"][row]
-        doubt = "" if resolved else f" Do not rely on them, since {rows['reason'][row]}."
-        panels.append(
-            Lines(
-                title=f"components of {condition}{'' if resolved else ': unresolved'}",
-                caption=f"From {rows['trials'][row]} trials, with 95% bootstrap bands.{doubt}",
-                x=x,
-                x_label=x_label,
-                y_label=label("vergence", layout.fields["mean"].unit),
-                series=series,
-            )
-        )
-    scree = zip(rows["condition"], rows["scree"], strict=True)
-    panels.append(
-        Lines(
-            title="components: scree",
-            x=np.arange(1, rows["scree"].shape[1] + 1),
-            x_label="component",
-            y_label=label("eigenvalue", layout.fields["scree"].unit),
-            log_y=True,
-            series=[
-                Series(c, y, colours.colour(i), "dotted line") for i, (c, y) in enumerate(scree)
-            ],
-        )
-    )
-    return panels

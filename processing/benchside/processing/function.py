@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from benchside.processing.stage import NoResult, StageSettings, Transform
 from benchside.processing.user_code import UserCode
@@ -22,7 +23,9 @@ class FunctionSettings(StageSettings):
     model_config = ConfigDict(extra="allow")
 
     function: str = Field(description='A file and a function in it, as in "mine.py:area".')
-    pinned: UserCode = Field(description="Filled in from that file, so that runs store the code.")
+    pinned: SkipJsonSchema[UserCode] = Field(
+        description="Filled in from that file, so that runs store the code."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -35,7 +38,7 @@ class FunctionSettings(StageSettings):
 
 
 class Function(Transform[FunctionSettings]):
-    """Calls a function from a file beside the configuration.
+    """Calls a function from a file beside the configuration. Any other setting goes to it.
 
     It gets one row at a time, so that no result can depend on how rows fell into blocks.
     """

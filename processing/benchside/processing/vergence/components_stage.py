@@ -13,7 +13,7 @@ from benchside.processing.vergence.components import DualModeComponents, Method
 from benchside.processing.vergence.ensemble import SHAPES
 from benchside.processing.vergence.measures import main_sequence, outliers
 from benchside.streams import TEXT, Array, Block, Column, Constant, Layout, Segment
-from benchside.streams.operator import ACCEPT, DECISIONS, REJECT, decided
+from benchside.streams.operator import ACCEPT, DECISIONS, overruled
 
 CURVES = {
     "transient": "The preprogrammed component",
@@ -38,7 +38,11 @@ FIELDS = {
 
 
 class VergenceComponentsSettings(FitSettings):
-    over: Literal["segment", "run"] = Field("run", description="An outage starts a new segment.")
+    over: Literal["segment", "run"] = Field(
+        "run",
+        description="`segment` keeps files apart, as when each is another subject. An outage "
+        "starts a segment too.",
+    )
     min_trials: int = Field(25, ge=3, description="The clean trials that a condition needs.")
     method: Method = Field("regression", description="How the components are told apart.")
     align: bool = Field(False, description="Shift the responses to a common latency first.")
@@ -100,22 +104,16 @@ class VergenceComponents(Fit[VergenceComponentsSettings]):
         return Segment(layout, Block({name: [row[name] for row in rows] for name in layout.fields}))
 
     def _overruled(self, trials: Block) -> Block:
-        """The trials with the operator's last word in place of the verdict, where there is one."""
-        decisions = self.context.everything(DECISIONS)
-        verdicts = decided(decisions, self.context.upstream[0], trials["time"])
-        kept, dropped = verdicts == ACCEPT, verdicts == REJECT
+        """A trial that the operator accepted may need its gaps bridged, and a condition."""
+        trials = overruled(trials, self.context.everything(DECISIONS), self.context.upstream[0])
+        kept = trials["verdict"] == ACCEPT
         vergence = trials["vergence"].copy()
         for row in np.flatnonzero(kept & np.isfinite(vergence).any(axis=1)):
             vergence[row] = bridge(vergence[row])
         # A trial that showed no response has no direction of its own.
         ways = np.where(vergence[:, -1] < 0, "divergence", "convergence")
-        return trials.replace(
-            vergence=vergence,
-            condition=np.where(trials["condition"] == "", ways, trials["condition"]),
-            accepted=(trials["accepted"] | kept) & ~dropped,
-            reason=np.where(dropped, "by the operator", trials["reason"]),
-            by_operator=kept,
-        )
+        condition = np.where(trials["condition"] == "", ways, trials["condition"])
+        return trials.replace(vergence=vergence, condition=condition, by_operator=kept)
 
     def _row(self, clean: Block) -> dict[str, Any]:
         """A new trial changes one condition at most, so the others are not fitted again."""

@@ -1,10 +1,17 @@
 """The stage `vergence_trials`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat, TypeAdapter, ValidationInfo, field_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    TypeAdapter,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+)
 
 from benchside.processing.signals.arrays import resample
 from benchside.processing.signals.trials_stage import ONSET_FIELDS, TrialSettings, time_axis
@@ -41,7 +48,7 @@ class VergenceTrialsSettings(TrialSettings):
     step_deg: PositiveFloat | None = Field(
         None, description="The size of the step. A target channel in degrees gives it too."
     )
-    calibration: Calibration | None = Field(
+    calibration: Annotated[Calibration, WithJsonSchema({"format": "path"})] | None = Field(
         None,
         description="A file from `benchside calibrate`. Without one, each response in volts is "
         "scaled to the step, or to 4° if that is not known, and has no gain.",
