@@ -1,4 +1,4 @@
-"""One flipped bit in a journal, its description or the ledger. The hub runs in this process."""
+"""One flipped bit in a journal, its description or the ledger."""
 
 import logging
 import random
@@ -18,6 +18,8 @@ from benchside.recording.sealing import seal
 from benchside.streams import Block, Close, Column, Constant, Layout, Message, Open
 from benchside.streams.clock import Clock
 from campaign.checker import segments
+from campaign.daemon import wait_for
+from campaign.rig import Load, Rig
 from campaign.scenario import Outcome, Scenario
 
 SAMPLES = Layout({"n": Column("int64")}, continuous=True)
@@ -91,6 +93,7 @@ class Recording:
 
 
 def bit_flips(folder: Path, size: int, seed: int) -> Outcome:
+    """The hub and the recorder run in this process, so that there can be hundreds of flips."""
     outcome, draw, costs = Outcome(), random.Random(seed), Counter[str]()
     logging.disable()
     try:
@@ -149,4 +152,19 @@ def _check(folder: Path, outcome: Outcome, flip: str) -> str:
     return cost.get(len(blocks) - len(kept), "several records")
 
 
-SCENARIOS = [Scenario("bit-flips", bit_flips, size=200)]
+def live_flip(folder: Path, size: int, seed: int) -> Outcome:
+    """A real daemon's recorder finds the damage, in the first rows of the script."""
+    with Rig(folder, seed, Load(sources=(), stages=False, mark_s=3600)) as rig:
+        receipts = rig.truth.receipts["probe"]
+        wait_for(lambda: len(receipts) > size, "the script's rows")
+        with (rig.runs / ".benchside/journals/1/stream.probe.log").open("r+b") as file:
+            file.seek(records.record_bytes(file.read(records.PREFIX_BYTES)) + records.PREFIX_BYTES)
+            file.write(b"\1")  # The first row's number was 0.
+        rig.new_run()
+        wait_for(lambda: rig.seals.hashes, "the damaged run to be sealed")
+        outcome = rig.finish(may_lose={"probe": np.arange(receipts[0].stop)})
+    outcome.expect(any(rig.runs.glob("damaged/1/*")), "The damaged file was not kept.")
+    return outcome
+
+
+SCENARIOS = [Scenario("bit-flips", bit_flips, size=200), Scenario("live-flip", live_flip, size=20)]

@@ -13,7 +13,13 @@ if sys.platform != "linux":
     pytest.skip("the campaign needs Linux", allow_module_level=True)
 
 
-SHORT = {"bit-flips": 24, "power-cuts-without-fsync": 1, "neighbours": 2, "hub-limits": 7}
+SHORT = {
+    "bit-flips": 24,
+    "live-flip": 5,
+    "power-cuts-without-fsync": 1,
+    "neighbours": 2,
+    "hub-limits": 7,
+}
 
 
 @pytest.mark.parametrize("name", SHORT)

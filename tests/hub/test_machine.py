@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from benchside.hub.protocol import Refused
-from benchside.hub.syncing import Syncer
 from benchside.journal import records
 from benchside.journal.index import StreamIndex
 from benchside.streams import Block, Close, Open, Status
@@ -178,7 +177,9 @@ class Machine(RuleBasedStateMachine):
         self.fsync_comes()
 
     def fsync_comes(self):
-        Syncer(self.bench.hub).sync()
+        for run in self.runs.all.values():
+            for log in run.sources.values():
+                log.synced = log.size
         self.promised |= self.at_risk
 
     @precondition(lambda self: not self.disk_fails)

@@ -44,9 +44,8 @@ class Runs:
         folders.journals.mkdir(exist_ok=True)
         _sync_names(folders)
         kept = [folders.ledger, unfiled := folders.state / "unfiled.log"]
-        damage = [
-            repair(path, folders.damaged / "daemon" / path.name) for path in kept if path.exists()
-        ]
+        aside = folders.damaged / "daemon"
+        damage = [repair(path, aside / path.name) for path in kept if path.exists()]
         self.events = Events(unfiled)
         self._take_up(journal_numbers(folders))
         for event in filter(None, damage):
@@ -65,11 +64,8 @@ class Runs:
     def receiving(self, stream: str) -> Run | None:
         """The run that takes a source's next record: where its segment is open, or the live one."""
         for run in self.all.values():
-            if (
-                stream in run.logs
-                and run.logs[stream].open_segment
-                and stream not in run.plan.stages
-            ):
+            log = run.logs.get(stream)
+            if log and log.open_segment and stream not in run.plan.stages:
                 return run
         return self.live
 
@@ -126,10 +122,8 @@ class Runs:
             self._begin(run)
         run.journal.update()
         self._load([number], is_damaged=True)
+        event = Event(self.clock.now_ns(), "error", "damaged", "The disk lost its last records.")
         for name in shrunk:
-            event = Event(
-                self.clock.now_ns(), "error", "damaged", "The disk lost its last records."
-            )
             self.all[number].log(name).write(event)
             self.events.announce(name, event)
         self.end_earlier()

@@ -131,9 +131,8 @@ class Server:
             case "read":
                 self.hub.reply_room = self._outgoing.room(peer)
             case "turn":
-                return (
-                    Reply({"turn": True}) if self._incoming.admit(peer, header["bytes"]) else None
-                )
+                is_due = self._incoming.admit(peer, header["bytes"])
+                return Reply({"turn": True}) if is_due else None
             case "position" | "lease" if "run" not in header and not header.get("supervised"):
                 self._census.admit()
         return self.hub.handle(header, data)

@@ -36,9 +36,11 @@ class StreamLog(StreamIndex):
         """Writes all of the record or, as when the disk is full, none."""
         try:
             # Not "ab", which would write on into an empty file if this one had been deleted.
-            with patiently(self.path.open, "r+b" if self.size else "wb") as file:
+            with patiently(self.path.open, "r+b" if self.size else "wb", buffering=0) as file:
                 file.seek(self.size)
-                file.write(record.raw)
+                written = file.write(record.raw)
+                while written < len(record.raw):
+                    written += file.write(record.raw[written:])
         except OSError:
             with contextlib.suppress(OSError):
                 if self.path.stat().st_size > self.size:

@@ -291,7 +291,8 @@ def _plain_layout(layout: Layout) -> dict[str, Any]:
 def _layout(plain: dict[str, Any]) -> Layout:
     constants = {}
     for name, (dtype, shape, data, *described) in plain["constants"].items():
-        values = np.array(data, object) if dtype == TEXT else np.frombuffer(data, dtype).copy()
+        checked = Column(dtype).array_dtype
+        values = np.array(data, object) if dtype == TEXT else np.frombuffer(data, checked).copy()
         constants[name] = Constant(values.reshape(shape), *described)
     return Layout(
         {name: Column(**column) for name, column in plain["fields"].items()},
