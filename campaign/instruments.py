@@ -4,7 +4,7 @@ import contextlib
 import io
 import itertools
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,14 @@ from benchside.client import FellBehind, Lab, NoDaemon
 from benchside.simulators.camera.tissue import KINDS, Patient, draw_field
 from benchside.simulators.camera.writing import Habit, write
 from benchside.simulators.hr800 import dentin_map, grow_map
+from benchside.simulators.skalar.link import SocketLink
 from benchside.simulators.skalar.model import DualMode
 from benchside.simulators.skalar.tracker import Signals
 from benchside.streams import Column
 from campaign.truth import LAP, VOLTS_PER_COUNT, Array, Receipt, Truth, eye_numbers, probe_values
 
 FIELDS = 6
+TRICKLE_BYTES = 200
 IMAGE_SHAPE = (192, 256)
 PROBE = {"number": Column("int64"), "value": Column("float64", (3,))}
 
@@ -39,6 +41,17 @@ class NumberedSignals(Signals):
         if name not in ("lap", "step"):
             return super().at(name, samples)
         return np.asarray((samples // LAP if name == "lap" else samples % LAP) * VOLTS_PER_COUNT)
+
+
+class Cable(SocketLink):
+    """Lets only a trickle through while `is_held`. With none, the driver would reconnect."""
+
+    def __init__(self, is_held: Callable[[], bool]) -> None:
+        super().__init__()
+        self._is_held = is_held
+
+    def write(self, data: bytes) -> int:
+        return super().write(data[:TRICKLE_BYTES] if self._is_held() else data)
 
 
 def save_maps(truth: Truth, folder: Path, points: int, seconds: float, seed: int) -> Steps:

@@ -16,7 +16,6 @@ from benchside.cli import templates
 from benchside.client import connect
 from benchside.simulators.skalar.adc import Dataq, TextBoard
 from benchside.simulators.skalar.device import Device, Faults
-from benchside.simulators.skalar.link import SocketLink
 from campaign import instruments
 from campaign.checker import Seals, check
 from campaign.comparison import compare_with_analyze
@@ -46,7 +45,7 @@ class Load:
     marks_per_run: int = 10
     eye_speed: float = 10
     eye_protocol: str = "text"
-    most_maps_waiting: float = math.inf  # To be sealed. Past it, all but the script and eye wait.
+    most_maps_waiting: float = math.inf  # To be sealed. Past it, all but the script slow down.
 
 
 class Rig:
@@ -70,7 +69,9 @@ class Rig:
         self.truth.eye = {name: signals.channels[name] for name in ("left", "right", "trigger")}
         adc = TextBoard(signals) if self.load.eye_protocol == "text" else Dataq(signals)
         faults = Faults(burst_s=0.016)
-        self.eye = Device(adc, SocketLink(), faults, speed=self.load.eye_speed, repeat=True)
+        self.eye = Device(
+            adc, instruments.Cable(self._is_behind), faults, speed=self.load.eye_speed, repeat=True
+        )
         self._errors: list[str] = []
         self._actors: list[threading.Thread] = []
         self._resting, self._ended = threading.Event(), threading.Event()
@@ -169,14 +170,15 @@ class Rig:
         with connect(self.daemon.config, timeout_s=math.inf) as lab:
             yield from role(self.truth, lab, *arguments)
 
+    def _is_behind(self) -> bool:
+        return len({*self.truth.maps} - self.seals.files_taken()) > self.load.most_maps_waiting
+
     def _held(self, steps: instruments.Steps) -> instruments.Steps:
         """Keeps a machine that is too slow for the load from falling ever further behind."""
         with contextlib.closing(steps):
             for _ in steps:
                 yield
-                while (
-                    len({*self.truth.maps} - self.seals.files_taken()) > self.load.most_maps_waiting
-                ):
+                while self._is_behind():
                     yield
 
     def _act(self, steps: instruments.Steps, pause_s: float) -> None:

@@ -22,6 +22,7 @@ LOAD = Load(
     push_s=0.05,
     eye_speed=SPEED,
     eye_protocol="dataq",
+    most_maps_waiting=3,
 )
 
 # By how much each may rise from the second quarter to the last.
