@@ -20,6 +20,7 @@ from tests.windows.console import press_ctrl_c
 COMMAND = [sys.executable, "-m", "benchside.cli"]
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+POLL_S = 0.2 if WINE else 0.02  # Wine's one server would be kept from all else.
 
 
 def start_apart(command, *, env=os.environ, **options):
@@ -51,7 +52,7 @@ def ask_to_stop(process):
         process.terminate()
 
 
-def wait_for(condition, seconds=120, interval_s=0.02):
+def wait_for(condition, seconds=120, interval_s=POLL_S):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -69,9 +69,10 @@ def when_window_closes(stop: Callable[[], None]) -> None:
 def in_process(task: str, function: Callable[..., T], *arguments: object) -> T:
     """Calls `function` in a process that then exits, with all that it imported."""
     try:
-        with ProcessPoolExecutor(1, SPAWN, _follow_parent) as pool:
-            with stop_signals_held():
-                call = pool.submit(function, *arguments)
+        with stop_signals_held():
+            pool = ProcessPoolExecutor(1, SPAWN, _follow_parent)
+            call = pool.submit(function, *arguments)
+        with pool:
             return call.result()
     except BrokenExecutor:
         raise BenchsideError(f"The process that was {task} died.") from None
