@@ -27,6 +27,7 @@ Daemon: TypeAlias = Folders | Remote
 
 # The secret is wrong if another daemon has the port since this one's hub died.
 _WORTH_RETRYING = ("secret", "key", "away")
+_RECONNECT_MS = 10**9  # Never, but with -1 the monitor would not tell of a failure.
 _FAILURES = (
     zmq.EVENT_DISCONNECTED
     | zmq.EVENT_CONNECT_RETRIED
@@ -150,6 +151,9 @@ class Connection:
         if isinstance(self.daemon, Folders) and not self._find(self.daemon):
             return False
         socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
+        # `request` reconnects, with a new socket. ZeroMQ's own attempts would fill the monitor of
+        # an idle connection within minutes, and then every socket of the process would stand still.
+        socket.set(zmq.RECONNECT_IVL, _RECONNECT_MS)
         # The monitor tells at once of a hub that is dead or absent, where a timeout would be slow.
         self._sockets += [socket, socket.get_monitor_socket(_FAILURES)]
         self._poller = zmq.Poller()

@@ -8,7 +8,7 @@ from benchside.hub.run import Run
 from benchside.hub.runs import Runs
 from benchside.journal.plan import OPERATOR_STREAMS
 from benchside.journal.space import file_bytes
-from benchside.streams.files import whole_file
+from benchside.streams.files import patiently, whole_file
 from benchside.streams.outlet import BLOCK_BYTES
 
 ENDING_BYTES = 2**20  # For ending a run: the last records of its streams, and the next run's start.
@@ -124,9 +124,9 @@ class Disk:
     def _try_writing(self, size: int) -> None:
         trial = self._claim.with_name("trial")
         try:
-            trial.write_bytes(os.urandom(size + 4096))  # Zeros need no room on some disks.
+            patiently(trial.write_bytes, os.urandom(size + 4096))  # Zeros may need no room.
         finally:
-            trial.unlink(missing_ok=True)
+            patiently(trial.unlink, missing_ok=True)
 
     def _unsealed(self) -> list[Run]:
         return [run for run in self.runs.all.values() if not run.info.sealed]
