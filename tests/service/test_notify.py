@@ -13,7 +13,6 @@ import pytest
 
 from benchside.recording import open_run
 from benchside.service.readiness import headline
-from tests.rig import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is for Linux")
 
@@ -94,8 +93,7 @@ def test_from_ready_to_stopping(rig, systemd):
 def test_an_absent_instrument_does_not_hold_up_the_start_and_shows_in_the_status(rig, systemd):
     rig.config.write_text('[sources.eye]\ndriver = "skalar"\nport = "unplugged.tty"\n')
     rig.launch()
-    systemd.expect("READY=1")
-    wait_for(lambda: any(line.endswith("; eye: waiting") for line in systemd.lines()))
+    assert systemd.expect("READY=1")[1].endswith("; eye: waiting")
     with rig.connect() as lab:
         lab.new_run("molar")
         lab.pause()

@@ -16,6 +16,7 @@ from benchside.streams import BenchsideError
 
 # One driver that cannot start must not make systemd give up on the sources that are recording.
 DRIVERS_START_S = 20
+STARTING = ("no writer", "connecting")
 STARTING_POLL_S = 0.05
 RUNNING_POLL_S = 2
 
@@ -69,4 +70,4 @@ def _drivers(status: dict[str, Any]) -> dict[str, Any]:
 
 
 def _drivers_are_up(status: dict[str, Any]) -> bool:
-    return all(s["state"] != "no writer" or s["total_rows"] for s in _drivers(status).values())
+    return all(s["state"] not in STARTING or s["total_rows"] for s in _drivers(status).values())
