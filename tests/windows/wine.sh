@@ -23,7 +23,11 @@ unset PYTHONDONTWRITEBYTECODE
 export PYTEST_ADDOPTS="-p no:cacheprovider"
 
 # Python cannot start under Wine with a Linux file as its input or output.
-piped() { : | wine "$@" 2>&1 | cat; }
+piped() {
+    wine cmd /c exit &>/dev/null # Wine's services start here, or they would hold the pipe open.
+    : | wine "$@" 2>&1 | cat
+}
+
 python() { piped "$cache/venv/Scripts/python.exe" "$@"; }
 
 install_python() {

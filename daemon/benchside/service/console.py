@@ -1,4 +1,4 @@
-"""Windows: keeping the console's events from workers, and sealing when its window is closed."""
+"""Windows: starting workers out of reach of Ctrl-C, and sealing when the window is closed."""
 
 import _winapi
 import contextlib
@@ -14,28 +14,34 @@ from benchside.streams import win32
 assert sys.platform == "win32"
 
 CLOSE, LOGOFF, SHUTDOWN = 2, 5, 6
+PIPE_BYTES = 2**20
 _EVENT_NAME = "BENCHSIDE_CLOSING"
 _starting = threading.Lock()
 
 
 @contextlib.contextmanager
-def new_process_groups() -> Iterator[None]:
-    """A process started in here is deaf to Ctrl-C from its first moment, while this one is not.
+def starting_apart() -> Iterator[None]:
+    """Makes two choices that multiprocessing has no settings for.
 
-    multiprocessing has no way to pass the flag.
+    A process in a new group is deaf to Ctrl-C from its first moment, while this one is not. And
+    with room in the pipe for its arguments, this one need not wait until it has started Python.
     """
 
-    def create_in_group(*arguments: Any) -> Any:
+    def create_process(*arguments: Any) -> Any:
         flags = arguments[5] | _winapi.CREATE_NEW_PROCESS_GROUP
-        return create(*arguments[:5], flags, *arguments[6:])
+        return usual["CreateProcess"](*arguments[:5], flags, *arguments[6:])
 
+    def create_pipe(attributes: Any, _: int) -> Any:
+        return usual["CreatePipe"](attributes, PIPE_BYTES)
+
+    ours = {"CreateProcess": create_process, "CreatePipe": create_pipe}
     with _starting:
-        create: Any = _winapi.CreateProcess
-        _winapi.CreateProcess = create_in_group
+        usual = {name: getattr(_winapi, name) for name in ours}
+        vars(_winapi).update(ours)
         try:
             yield
         finally:
-            _winapi.CreateProcess = create
+            vars(_winapi).update(usual)
 
 
 def when_closed(stop: Callable[[], None]) -> None:

@@ -34,7 +34,7 @@ def stop_signals_held() -> Iterator[None]:
     """A process started in here inherits the hold, which covers it until it can ignore them."""
     if sys.platform == "win32":
         _take_descendants_along()
-        with console.new_process_groups():
+        with console.starting_apart():
             yield
         return
     from multiprocessing import resource_tracker

@@ -8,6 +8,7 @@ import click
 
 from benchside.cli import simulate
 from benchside.cli.group import modules_of
+from benchside.streams import BenchsideError
 from benchside.streams.files import refuse_existing
 
 
@@ -26,6 +27,7 @@ def command(seconds: float, out: Path | None) -> None:
     from benchside.cli.serving import note_start, serve_until_stopped
     from benchside.cli.summary import print_run
     from benchside.cli.terminal import print_line
+    from benchside.journal.folders import Folders
     from benchside.recording import open_run
     from benchside.service.checks import prepare_stages
     from benchside.service.configuration import load_plan
@@ -48,7 +50,11 @@ def command(seconds: float, out: Path | None) -> None:
         list(prepare_stages(load_plan(config)))
         print_line(f"Meanwhile, try: benchside status -c {config}")
         serve_until_stopped(config, seconds, show_secret=True)
-    for path in sorted((folder / "runs").glob("*.h5")):
+    folders = Folders(folder / "runs")
+    paths = sorted(folders.runs.glob("*.h5"))
+    if not paths and any(journal.name.isdigit() for journal in folders.journals.glob("*")):
+        raise BenchsideError(f"The run is not sealed yet. `benchside serve {config}` finishes it.")
+    for path in paths:
         with open_run(path) as run:
             print_line()
             print_run(run)
