@@ -9,7 +9,13 @@ from contextlib import contextmanager
 def stepping(steps: Iterable[object], interval_s: float) -> Iterator[None]:
     """Takes one of `steps` after each interval, in a thread, until the block is left."""
     stop = threading.Event()
-    thread = threading.Thread(target=lambda: any(stop.wait(interval_s) for _ in steps), daemon=True)
+
+    def take_steps() -> None:
+        for _ in steps:
+            if stop.wait(interval_s):
+                return
+
+    thread = threading.Thread(target=take_steps, daemon=True)
     thread.start()
     try:
         yield

@@ -38,8 +38,8 @@ def describe(status: dict[str, Any]) -> RenderableType:
 
 def _row(name: str, stream: dict[str, Any]) -> list[str]:
     lag = f", {stream['lag_s']:.0f} s behind" if stream.get("lag_s", 0) >= 1 else ""
-    rows = (
-        f"{stream['draft_rows']:,} (draft)" if stream.get("draft_rows") else f"{stream['rows']:,}"
-    )
+    rows = f"{stream['rows']:,}"
+    if stream.get("draft_rows"):
+        rows = f"{stream['draft_rows']:,} (draft)"
     rate = f"{stream['rows_per_s']:,.0f}"
     return [name, stream["type"], stream["state"] + lag, rows, rate, stream["detail"]]

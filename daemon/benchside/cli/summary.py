@@ -7,6 +7,7 @@ from benchside.processing.classification.wording import describe_label
 from benchside.recording import StoredRun, StoredSegment
 from benchside.recording.catalogue import input_files
 from benchside.streams import Status
+from benchside.streams.wording import listed
 
 MOST_LISTED = 20
 
@@ -33,8 +34,8 @@ def print_streams(run: StoredRun) -> set[str]:
         inherited = {text for _, text in told.get(stage.input, ())} if stage else set()
         for (how, text), where in list(remarks.items())[:MOST_LISTED]:
             if text not in inherited and text not in said:
-                which = ", ".join(where[:3]) + f" and {len(where) - 3} more" * (len(where) > 3)
-                print_line(f"{name}{how}{f' ({which})' if len(run[name]) > 1 else ''}: {text}")
+                which = f" ({listed(where, 3)})" if len(run[name]) > 1 else ""
+                print_line(f"{name}{how}{which}: {text}")
     return said | {text for pairs in (findings, *told.values()) for _, text in pairs}
 
 
@@ -44,8 +45,7 @@ def print_run(run: StoredRun) -> None:
         if value:
             print_line(f"{key}: {value}")
     if files := input_files(run):
-        more = f" and {len(files) - MOST_LISTED:,} more" if len(files) > MOST_LISTED else ""
-        print_line(f"input: {', '.join(files[:MOST_LISTED])}{more}")
+        print_line(f"input: {listed(files, MOST_LISTED)}")
     print_line()
     print_streams(run)
     if run.events:
@@ -79,8 +79,9 @@ def _findings(segments: list[StoredSegment]) -> list[str]:
         elif {"file", "label", "probability", "reason"} <= set(segment):
             rows = (segment[name] for name in ("file", "label", "probability", "reason"))
             found += map(describe_label, *rows)
-    more = [f"and {len(found) - MOST_LISTED:,} more"] * (len(found) > MOST_LISTED)
-    return found[:MOST_LISTED] + more
+    if len(found) > MOST_LISTED:
+        found[MOST_LISTED:] = [f"and {len(found) - MOST_LISTED:,} more"]
+    return found
 
 
 def _remarks(run: StoredRun, stream: str) -> dict[tuple[str, str], list[str]]:

@@ -20,6 +20,7 @@ from rich.table import Table
 from rich.text import Text
 
 from benchside.service.logs import printable
+from benchside.streams.wording import joined
 
 PIPED_PROGRESS_S = 10
 
@@ -42,7 +43,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 def event_line(event: Mapping[str, Any]) -> str:
     when = datetime.fromtimestamp(event["time_ns"] / 1e9)
     parts = ("" if event["level"] == "info" else event["level"], event["stream"], event["message"])
-    return f"{when:%H:%M:%S} {': '.join(filter(None, parts))}"
+    return f"{when:%H:%M:%S} {joined(': ', *parts)}"
 
 
 def show(what: RenderableType) -> None:
@@ -110,7 +111,8 @@ def counted_progress(total: int, things: str) -> Iterator[Callable[[str], None]]
 
         def advance(note: str) -> None:
             nonlocal done, due
-            count = f"{(done := done + 1):,} of {total:,} {things}"
+            done += 1
+            count = f"{done:,} of {total:,} {things}"
             bar.update(task, description=count, completed=done)
             if note:
                 print_note(note)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from benchside.report import flags, histology, maps, provenance, vergence
 from benchside.report.contents import Options, notices
-from benchside.report.document import Document, Section, counted, table
+from benchside.report.document import Document, Section, table
 from benchside.report.runs import Run
+from benchside.streams.wording import counted
 from benchside.views.panels import Panel
 from benchside.views.shots import Shots
 
@@ -50,7 +51,7 @@ def _runs(runs: Sequence[Run]) -> Panel:
     rows = (
         [
             run.name,
-            run.file.name * (run.file.name != run.name),
+            run.file.name if run.file.name != run.name else "",
             f"{run.file.started:%F %H:%M}",
             provenance.duration(run),
             *(run.file.metadata.get(key, "") for key in keys),

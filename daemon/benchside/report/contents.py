@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchside.report import flags, histology, maps, provenance, vergence
-from benchside.report.document import Document, Section, part_of, spread
+from benchside.report.document import Document, Section, evenly, part_of
 from benchside.report.runs import Run
 from benchside.streams.errors import explain
 from benchside.views import view
@@ -42,7 +42,7 @@ def describe(run: Run, options: Options) -> Document:
 
 def notices(runs: list[Run]) -> list[Panel]:
     applies = any(histology.is_histology(run, source) for run in runs for source in run.sources)
-    return [histology.NOTICE] * applies
+    return [histology.NOTICE] if applies else []
 
 
 def _source(run: Run, source: str, options: Options) -> list[Section]:
@@ -64,16 +64,17 @@ def _source(run: Run, source: str, options: Options) -> list[Section]:
     first.panels += [p for n in whole for p in (*_view(run, n, {}), *vergence.extras(run, n))]
     # A map has more to show than a single spectrum, which the overview has drawn.
     most = options.most(MOST_SEGMENTS)
-    shown = spread([index for index in filled if parts[index].rows > 1], most)
-    shown += spread([index for index in filled if parts[index].rows == 1], most - len(shown))
+    shown = evenly([index for index in filled if parts[index].rows > 1], most)
+    shown += evenly([index for index in filled if parts[index].rows == 1], most - len(shown))
     if sentence := part_of(len(shown), len(filled)):
         first.panels.append(Note(title="In detail below:", caption=sentence))
 
     sections = [first]
     for index in sorted(shown):
-        options.progress(f"Reading {(title := run.segment_name(source, index))}")
-        panels = _segment(run, [name for name in streams if name not in whole], index, options)
-        sections += [Section(title, panels, level=2)] * bool(panels)
+        title = run.segment_name(source, index)
+        options.progress(f"Reading {title}")
+        if panels := _segment(run, [name for name in streams if name not in whole], index, options):
+            sections.append(Section(title, panels, level=2))
     return sections
 
 
@@ -113,4 +114,6 @@ def _failure(stream: str, error: Exception) -> Note:
 
 def _place(panel: Panel) -> int:
     """Notes come first and tables last, so that no figure is left alone in its row."""
-    return 0 if isinstance(panel, Note) else 2 if isinstance(panel, Table) else 1
+    if isinstance(panel, Note):
+        return 0
+    return 2 if isinstance(panel, Table) else 1

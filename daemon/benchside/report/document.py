@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from benchside.views.panels import Item, Lines, Panel, Raster, Table
+from benchside.views.panels import Item, Lines, Panel, Raster, Size, Table
 
 T = TypeVar("T")
-Size = Literal["usual", "double", "large", "wide"]
 
 MOST_MONTAGE_ROWS = 4
 MOST_BARS = 40
@@ -40,6 +39,11 @@ class Shares(Panel):
 
     def sheets(self) -> list["Shares"]:
         return [replace(self, rows=rows) for rows in _pieces(self.rows, MOST_BARS)]
+
+
+@dataclass(kw_only=True)
+class Square(Lines):
+    """Lines whose two axes are equally long, as those of a ROC curve are."""
 
 
 @dataclass(kw_only=True)
@@ -79,7 +83,7 @@ def table(
     )
 
 
-def spread(things: Sequence[T], most: int) -> list[T]:
+def evenly(things: Sequence[T], most: int) -> list[T]:
     """At most `most` of them, evenly from the first to the last."""
     picks = np.linspace(0, len(things) - 1, max(0, min(most, len(things)))).round()
     return [things[int(pick)] for pick in picks]
@@ -89,10 +93,6 @@ def _pieces(things: Sequence[T], size: int) -> list[Sequence[T]]:
     return [things[start : start + size] for start in range(0, len(things), size)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def part_of(shown: int, count: int) -> str:
     """A sentence for a caption, if something was left out."""
-    return f"{shown:,} of {count:,} are shown; --full shows all." * (shown < count)
+    return f"{shown:,} of {count:,} are shown; --full shows all." if shown < count else ""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchside.report import plots
-from benchside.report.document import Montage, Shares
+from benchside.report.document import Montage, Shares, Square
 from benchside.report.plots import NAME_CHARACTERS, fitted
 from benchside.views.panels import Lines, Raster
 
@@ -89,6 +89,8 @@ def _grid(panels: Sequence[Lines | Raster], columns: int, width: float, *, share
 
 
 def _tall(panel: Lines | Raster, across: float) -> float:
+    if isinstance(panel, Square):
+        return across
     if isinstance(panel, Lines):
         return 0.7 if panel.short else min(2.3, across * 0.62)
     if plots.is_strip(panel):

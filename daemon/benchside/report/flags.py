@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchside.report.document import counted, part_of, table
+from benchside.report.document import part_of, table
 from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
 from benchside.streams.messages import Level
-from benchside.streams.operator import ACCEPT, DECISIONS, MARKS, REJECT, decided
+from benchside.streams.operator import DECISIONS, MARKS, decided, overruled
+from benchside.streams.wording import counted, listed
 from benchside.views import Part
 from benchside.views.kinds import are_components, are_images, are_trials, has_spectra
 from benchside.views.panels import Note, Panel, Table
@@ -51,19 +52,22 @@ def log(run: Run, most: int) -> list[Panel]:
     marked = [[run.clock(marks["time"][i]), marks["label"][i]] for i in range(marks.rows)]
     told = [[run.clock(e.time_ns), s, e.message] for s, e in run.file.events if e.level == "info"]
     found = (("Marks", ["time", "label"], marked), ("Events", ["time", "stream", "message"], told))
-    return [_listed(title, headings, rows, most) for title, headings, rows in found if rows]
+    return [_limited(title, headings, rows, most) for title, headings, rows in found if rows]
 
 
-def _listed(title: str, headings: Sequence[str], rows: Rows, most: int) -> Table:
+def _limited(title: str, headings: Sequence[str], rows: Rows, most: int) -> Table:
     return table(title, headings, rows[:most], part_of(min(most, len(rows)), len(rows)))
 
 
 def _tally(texts: Counter[str]) -> str:
+    is_telling = 1 < len(texts) < texts.total()  # Unless there is one text, or one of each.
     common = [
-        text.rstrip(".") + f" ({count:,})" * (1 < len(texts) < texts.total())
+        f"{text.rstrip('.')} ({count:,})" if is_telling else text.rstrip(".")
         for text, count in texts.most_common(MOST_REASONS)
     ]
-    return "; ".join(common + ["and others"] * (len(texts) > MOST_REASONS)) + "."
+    if len(texts) > MOST_REASONS:
+        common.append("and others")
+    return "; ".join(common) + "."
 
 
 def _segments(run: Run, most: int) -> Iterator[Flag]:
@@ -79,18 +83,22 @@ def _segments(run: Run, most: int) -> Iterator[Flag]:
                 ends[root, part.close.status, part.close.reason][name].append(stream)
             if note := part.layout.attributes.get("note"):
                 notes[root, "", str(note)][name].append(stream)
-    statuses = {status for _, status, _ in ends}
-    level: Level = "error" if statuses & LOSSES else "warning" if statuses - ROUTINE else "info"
+    level = _gravity({status for _, status, _ in ends})
     for title, found in (("Not complete", ends), ("Notes on results", notes)):
         rows, reasons = [], Counter[str]()
         for (_, status, reason), by_input in found.items():
             streams = dict.fromkeys(stream for names in by_input.values() for stream in names)
-            more = f" and {len(by_input) - most:,} more" * (len(by_input) > most)
-            rows.append([", ".join(streams), status, reason, ", ".join([*by_input][:most]) + more])
+            rows.append([", ".join(streams), status, reason, listed([*by_input], most)])
             reasons[reason] += len(by_input)
         if rows:
-            listed = _listed(title, ["streams", "status", "reason", "inputs"], rows, most)
-            yield Flag(listed, _tally(reasons), level if found is ends else "warning")
+            shown = _limited(title, ["streams", "status", "reason", "inputs"], rows, most)
+            yield Flag(shown, _tally(reasons), level if found is ends else "warning")
+
+
+def _gravity(statuses: set[str]) -> Level:
+    if statuses & LOSSES:
+        return "error"
+    return "warning" if statuses - ROUTINE else "info"
 
 
 def _events(run: Run, most: int) -> Iterator[Flag]:
@@ -98,29 +106,23 @@ def _events(run: Run, most: int) -> Iterator[Flag]:
     for title, is_refusal in (("Refused files", True), ("Warnings and errors", False)):
         if found := [(s, e) for s, e in events if (e.kind == "refused") == is_refusal]:
             rows = [[run.clock(e.time_ns), s, e.level, e.message] for s, e in found]
-            listed = _listed(title, ["time", "stream", "level", "message"], rows, most)
-            sentence = f"{len(found):,}, of which the first: " * (len(found) > 1)
+            shown = _limited(title, ["time", "stream", "level", "message"], rows, most)
+            sentence = f"{len(found):,}, of which the first: " if len(found) > 1 else ""
             serious = any(event.level == "error" for _, event in found)
-            yield Flag(listed, sentence + found[0][1].message, "error" if serious else "warning")
+            yield Flag(shown, sentence + found[0][1].message, "error" if serious else "warning")
 
 
 def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
     """Any stream flags a row by giving it a `reason`."""
     parts, decisions = run.parts(stream), run.data.table(DECISIONS)
-    stage = run.plan.stages.get(stream)
-    inputs = run.parts(stage.input) if stage else []
     reasons, rows, before = Counter[str](), list[list[object]](), 0
     for index, part in enumerate(parts):
-        own = _reasons(part)
-        inherited = _reasons(inputs[index]) if index < len(inputs) else own[:0]
-        if len(inherited) == len(own):
-            own = np.where(own == inherited, "", own)
-        words = np.full(len(own), "", object)
-        if len(own) and "time" in part.layout.fields:
-            about = stream if are_trials(part.layout) else run.plan.root(stream)
-            words = decided(decisions, about, part.table()["time"])
+        own, words = _own_reasons(part, run.data.input_of(stream, index)), np.full(part.rows, "")
         if are_trials(part.layout):
-            own = np.select([words == REJECT, words == ACCEPT], ["by the operator", ""], own)
+            trials = overruled(part.table().replace(reason=own), decisions, stream)
+            own, words = trials["reason"], trials["verdict"]
+        elif len(own) and "time" in part.layout.fields:
+            words = decided(decisions, run.plan.root(stream), part.table()["time"])
         flagged = np.flatnonzero(own != "")
         reasons.update(own[flagged])
         for row in flagged[: most - len(rows)]:
@@ -130,9 +132,16 @@ def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
     if reasons:
         what = _what(run, stream, next(part for part in parts if part.rows))
         title = what if what.endswith(f" {stream}") else f"{what} ({stream})"
-        listed = table(title, ["which", "reason", "detail", "operator's decision"], rows)
-        listed.caption = part_of(len(rows), reasons.total())
-        yield Flag(listed, f"{reasons.total():,} of {before:,}. Why: {_tally(reasons)}")
+        shown = table(title, ["which", "reason", "detail", "operator's decision"], rows)
+        shown.caption = part_of(len(rows), reasons.total())
+        yield Flag(shown, f"{reasons.total():,} of {before:,}. Why: {_tally(reasons)}")
+
+
+def _own_reasons(part: Part, source: Part | None) -> Array:
+    """Without those that it only carries on from its `source`."""
+    own = _reasons(part)
+    inherited = _reasons(source) if source else own[:0]
+    return np.where(own == inherited, "", own) if len(inherited) == len(own) else own
 
 
 def _reasons(part: Part) -> Array:
@@ -184,5 +193,5 @@ def _decisions(run: Run, most: int) -> Iterator[Flag]:
             *(made[name].tolist() for name in ("time", "stream", "row_time", "value")), strict=True
         )
     ]
-    listed = _listed("Operator's decisions", ["time", "stream", "which", "decision"], rows, most)
-    yield Flag(listed, f"{counted(made.rows, 'decision')}. The last on each row prevails.", "info")
+    shown = _limited("Operator's decisions", ["time", "stream", "which", "decision"], rows, most)
+    yield Flag(shown, f"{counted(made.rows, 'decision')}. The last on each row prevails.", "info")

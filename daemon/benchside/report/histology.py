@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchside.report.document import Montage, Section, Shares, part_of, spread, table
+from benchside.report.document import Montage, Section, Shares, evenly, part_of, table
 from benchside.report.runs import Run
 from benchside.views import colours, images
 from benchside.views.panels import Gallery, Note, Panel, Raster
@@ -64,9 +64,11 @@ def counts(streams: Sequence[tuple[str, list[Shot]]]) -> list[Panel]:
         for (name, found), (_, tally) in zip(streams, rows, strict=True)
     )
     headings = ["", "images", *shades, *FLAGS, "decided by the operator"]
-    caption = "The operator's label prevails over the model's."
-    bars = [Shares(title="Labels", caption=caption, rows=rows, colours=shades)] * bool(labels)
-    return [*bars, table("Counts", headings, cells)]
+    panels: list[Panel] = [table("Counts", headings, cells)]
+    if labels:
+        caption = "The operator's label prevails over the model's."
+        panels.insert(0, Shares(title="Labels", caption=caption, rows=rows, colours=shades))
+    return panels
 
 
 def _category(shot: Shot) -> str:
@@ -76,8 +78,8 @@ def _category(shot: Shot) -> str:
 def _gallery(found: list[Shot], most: int) -> Gallery:
     notable = [shot for shot in found if shot.flags or shot.decision]
     usual = [shot for shot in found if not (shot.flags or shot.decision)]
-    shown = spread(notable, max(most // 2, most - len(usual)))
-    shown += spread(usual, most - len(shown))
+    shown = evenly(notable, max(most // 2, most - len(usual)))
+    shown += evenly(usual, most - len(shown))
     items = [images.item(shot) for shot in sorted(shown, key=lambda shot: shot.number)]
     left_out = part_of(len(shown), len(found))
     caption = left_out and f"Flagged and corrected ones are preferred. {left_out}"
@@ -94,12 +96,8 @@ def _example(run: Run, source: str, shot: Shot) -> list[Panel]:
 def _stains(photo: Raster) -> list[Panel]:
     # Imported here, since Numba takes longer to load than most reports take to make.
     from benchside.processing.histology.clusters import cluster_colours
-    from benchside.processing.histology.pixels import NoFeatures
 
-    try:
-        clusters = cluster_colours(np.array(photo.pixels))
-    except NoFeatures:
-        return []
+    clusters = cluster_colours(np.array(photo.pixels))
     plain = replace(photo, title="image", x_label="", y_label="")
     parts = [
         replace(

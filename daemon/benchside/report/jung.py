@@ -1,7 +1,7 @@
 """Jung's comparison: fuzzy c-means on whole spectra, on PCA scores and on ICA scores, timed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from benchside.processing.clustering.cmeans import FuzzyCMeans
 from benchside.processing.decomposition.ica import ICA
 from benchside.processing.decomposition.pca import PCA
-from benchside.processing.sampling import sample_of
+from benchside.processing.sampling import sample_of, take_rows
 from benchside.report.document import Montage, table
 from benchside.streams import Array, Block
 from benchside.views import Part, colours, grid
@@ -30,15 +30,15 @@ def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
     """`points` has the coordinates of `spectra`, and says which are masked."""
     signal = spectra.layout.signal
 
-    def each(work: Callable[[Array], Array]) -> Array:
-        return np.concatenate([work(b[signal]) for b in spectra.blocks(0, spectra.rows, [signal])])
+    def blocks() -> Iterator[Array]:
+        return (block[signal] for block in spectra.blocks(0, spectra.rows, [signal]))
 
     placed = np.isfinite(points["x"]) & np.isfinite(points["y"])
     placed &= points.get("reason", np.array("")) != "unmeasured"
-    usable = placed & each(lambda rows: np.asarray(np.isfinite(rows).all(axis=1)))
+    usable = placed & np.concatenate([np.isfinite(rows).all(axis=1) for rows in blocks()])
     usable &= points.get("masked", np.array(0)) == 0
     most = max(100, MOST_VALUES // spectra.layout.fields[signal].shape[0])
-    sample = _rows(spectra, np.flatnonzero(usable)[sample_of(int(usable.sum()), most)])
+    sample = take_rows(blocks(), np.flatnonzero(usable)[sample_of(int(usable.sum()), most)])
     if len(sample) <= COMPONENTS or np.linalg.matrix_rank(sample[:500] - sample[0]) < COMPONENTS:
         return [Note(title=TITLE, caption=f"The spectra vary in fewer than {COMPONENTS} ways.")]
 
@@ -55,7 +55,7 @@ def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
         reduced = ((reduce(rows), models) for _, reduce, models in fits)
         return np.stack([[m.predict(vectors) for m in models] for vectors, models in reduced]).T
 
-    labels = each(assign)  # By point, count and method.
+    labels = np.concatenate([assign(rows) for rows in blocks()])  # By point, count and method.
     maps = []
     for i, k in enumerate(COUNTS):
         for j, (method, _, totals) in enumerate(times):
@@ -68,7 +68,7 @@ def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
         f"{COMPONENTS} JADE scores, computed for this report from the stream {stream}. Colours are "
         "matched within each row. The run's own clusters may use other settings."
     )
-    sampled = f", a sample of {usable.sum():,}" * int(len(sample) < usable.sum())
+    sampled = f", a sample of {usable.sum():,}" if len(sample) < usable.sum() else ""
     return [
         Montage(title=TITLE, caption=caption, panels=maps, columns=3),
         table(
@@ -78,14 +78,6 @@ def panels(stream: str, spectra: Part, points: Block) -> list[Panel]:
             f"To fit {fitted}{sampled}, measured once on the computer that made this report.",
         ),
     ]
-
-
-def _rows(spectra: Part, chosen: Array) -> Array:
-    name, found, start = spectra.layout.signal, [], 0
-    for block in spectra.blocks(0, spectra.rows, [name]):
-        found.append(block[name][chosen[(chosen >= start) & (chosen < start + block.rows)] - start])
-        start += block.rows
-    return np.concatenate(found, dtype=float)
 
 
 def _whole(sample: Array) -> Reduce:
@@ -127,5 +119,5 @@ def _map(title: str, spectra: Part, points: Block, placed: Array, labels: Array,
     painted = colours.by_category(labels[placed], shades)
     pixels, extent = grid.paint(points["x"][placed], points["y"][placed], painted)
     x, y = (label(n, spectra.layout.fields[n].unit) for n in "xy")
-    masked = [("masked", colours.GREY)] * int((labels[placed] < 0).any())
+    masked = [("masked", colours.GREY)] if (labels[placed] < 0).any() else []
     return Raster(title=title, pixels=pixels, extent=extent, x_label=x, y_label=y, legend=masked)

@@ -12,11 +12,11 @@ from benchside.recording import open_run
 from benchside.recording.export.tiff import write_image
 from benchside.recording.names import plain_name
 from benchside.recording.spreadsheets import write_csv
-from benchside.report.document import counted
 from benchside.report.runs import Run
 from benchside.streams import BenchsideError, Block
 from benchside.streams.files import refuse_existing
 from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT
+from benchside.streams.wording import counted
 from benchside.views.shots import Shot, Shots
 
 TABLE = "labels.csv"
@@ -58,7 +58,7 @@ def export_labels(
         for name, (run, shot) in zip(names, chosen, strict=True):
             write_image(folder / name, shot.pixels(), shot.values)
             # Training wants a patient for every image or for none.
-            patient = _sample(run) or f"run {run.name}" * has_samples
+            patient = (_sample(run) or f"run {run.name}") if has_samples else ""
             who = "operator" if shot.decision else "model"
             rows.append([name, shot.label, patient, who, shot.predicted, shot.file, run.name])
             progress(len(rows) / len(chosen))
@@ -76,10 +76,7 @@ def _labelled(runs: Sequence[Run]) -> Iterator[tuple[Run, Shot]]:
     for run in runs:
         for source in run.sources:
             for shot in Shots(run.data, source, decisions):
-                key = (
-                    source,
-                    *(shot.values.get(name) for name in ("time", "file", "sha256", "page")),
-                )
+                key = source, *map(shot.values.get, ("time", "file", "sha256", "page"))
                 if shot.label and key not in seen:
                     seen.add(key)
                     yield run, shot

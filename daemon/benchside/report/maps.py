@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchside.report.document import Montage, Shares, part_of, spread, table
+from benchside.report.document import Montage, Shares, evenly, part_of, table
 from benchside.report.plots import is_strip
 from benchside.report.runs import Run
 from benchside.streams import Block
+from benchside.streams.wording import joined
 from benchside.views import Part, colouring, colours, kinds, points, view
 from benchside.views.panels import Lines, Note, Panel, Raster, Selection
 
@@ -42,8 +43,8 @@ class Map:
     @property
     def clusters(self) -> str:
         """The last stage that gave its points cluster numbers, if any did."""
-        names = (n for n, p in self.results.items() if colouring.cluster_choice(p.layout, {}))
-        return ["", *names][-1]
+        names = [n for n, p in self.results.items() if colouring.cluster_choice(p.layout, {})]
+        return names[-1] if names else ""
 
     def table(self) -> Block:
         """The small fields of the points and of their results, the last stage's prevailing."""
@@ -90,8 +91,10 @@ def colourings(one: Map, selection: Selection, panels: list[Panel]) -> list[Pane
         if colour := menus.get("colour"):
             k = f", k = {menus['k'].value}" if "k" in menus else ""
             raster.title += f": {colour.options[colour.value]}{k}"
-            raster.caption += " The ring marks the point whose spectrum is shown." * has_spectra
-            raster.caption += " Not to scale." * bool(raster.y_label and is_strip(raster))
+            if has_spectra:
+                raster.caption += " The ring marks the point whose spectrum is shown."
+            if raster.y_label and is_strip(raster):
+                raster.caption += " Not to scale."
         if "k" in menus and len(options := menus["k"].options) > 1:
             maps = [variant(f"k = {name}", "k", k) for k, name in options.items()]
             montages.append(side_by_side("Each number of clusters", maps))
@@ -142,7 +145,7 @@ def overview(maps: Sequence[Map], most: int) -> list[Panel]:
     headings = ["input", "points", "masked", "spikes removed", "clusters", "their shares", "note"]
     panels: list[Panel] = [table("Each input", headings, map(_row, maps))]
     clustered = [one for one in maps if one.clusters]
-    if shown := spread(clustered, most):
+    if shown := evenly(clustered, most):
         caption = f"{NUMBERED_APART} {part_of(len(shown), len(clustered))}"
         rasters = [small(p, m.name) for m in shown for p in m.view(m.source) if type(p) is Raster]
         rows = [(one.name, _sizes(one)) for one in shown]
@@ -158,11 +161,10 @@ def overview(maps: Sequence[Map], most: int) -> list[Panel]:
             if isinstance(panel, Lines) and panel.y_label.startswith("mean")
         ]
         if means:
-            panels.append(
-                Montage(title="Mean of each cluster", panels=means, columns=2 + (len(means) > 4))
-            )
+            columns = 3 if len(means) > 4 else 2
+            panels.append(Montage(title="Mean of each cluster", panels=means, columns=columns))
     singles = [one for one in maps if one.part.rows == 1 and kinds.has_spectra(one.part.layout)]
-    if shown := spread(singles, most):
+    if shown := evenly(singles, most):
         spectra = [points.spectrum(one.part, 0, one.name) for one in shown]
         caption = f"As recorded. {part_of(len(shown), len(singles))}"
         panels.append(Montage(title="Single spectra", caption=caption, panels=spectra, columns=3))
@@ -181,5 +183,5 @@ def _row(one: Map) -> list[object]:
     sizes = [n for name, n in _sizes(one).items() if name != "masked"] if one.clusters else []
     shares = "\N{NBSP}/\N{NBSP}".join(f"{size / sum(sizes):.0%}" for size in sizes)
     notes = (str(part.layout.attributes.get("note", "")) for part in one.results.values())
-    note = " ".join(filter(None, dict.fromkeys(notes)))
+    note = joined(" ", *dict.fromkeys(notes))
     return [one.name, f"{one.part.rows:,}", *totals, len(sizes) or "", shares, note]

@@ -1,15 +1,12 @@
 """A document as one HTML file, with no scripts and nothing to fetch."""
 
-import base64
-import io
 from collections.abc import Callable, Iterator
 from html import escape
 from importlib import resources
 
-from PIL import Image
-
 from benchside.report.document import Document, Listing, Montage, Section, Shares
 from benchside.report.figures import Drawable
+from benchside.views.embedding import photo_url
 from benchside.views.panels import Gallery, Item, Note, Panel, Table
 
 GENERATOR = "Made by benchside report"
@@ -18,8 +15,8 @@ GENERATOR = "Made by benchside report"
 MOST_UNBROKEN = 24
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
-Render = Callable[[Section, Drawable], tuple[str, bytes]]
-"""Gives a figure's media type and its bytes."""
+Render = Callable[[Section, Drawable], str]
+"""Gives a figure as a data URL."""
 
 
 def page(document: Document, render: Render) -> Iterator[str]:
@@ -49,10 +46,9 @@ def page(document: Document, render: Render) -> Iterator[str]:
 
 
 def _panel(panel: Panel, section: Section, render: Render) -> str:
-    title = f"<b>{escape(panel.title)}</b>" * bool(panel.title)
-    caption = f"<span>{escape(panel.caption)}</span>" * bool(panel.caption)
+    title, caption = _element("b", panel.title), _element("span", panel.caption)
     if isinstance(panel, Note):
-        headline = f"<strong>{escape(panel.headline)}</strong>" * bool(panel.headline)
+        headline = _element("strong", panel.headline)
         return f'<p class="note {panel.level}">{title} {headline} {caption}</p>'
     body, kind = "", "wide long"
     if isinstance(panel, Table):
@@ -64,34 +60,36 @@ def _panel(panel: Panel, section: Section, render: Render) -> str:
         body = f"<pre>{escape(panel.text)}</pre>"
     elif isinstance(panel, Drawable):
         # The caption goes below, so that figures side by side start level.
-        body, caption = _image(*render(section, panel), panel.title) + caption, ""
+        body, caption = _image(render(section, panel), panel.title) + caption, ""
         kind = "wide" if panel.size == "wide" else "half"
     return f'<figure class="{kind}"><figcaption>{title} {caption}</figcaption>{body}</figure>'
 
 
 def _table(table: Table) -> str:
-    head = "".join(f"<th>{escape(text)}</th>" for text in table.headings) * any(table.headings)
+    headings = table.headings if any(table.headings) else ()
+    head = "".join(f"<th>{escape(text)}</th>" for text in headings)
     rows = (f"<tr{_flag(item)}>{''.join(map(_cell, item.cells))}</tr>\n" for item in table.items)
     return f'<div class="rows"><table><thead><tr>{head}</tr></thead>{"".join(rows)}</table></div>'
 
 
 def _cell(text: str) -> str:
-    kind = ' class="prose"' * (len(text) > MOST_UNBROKEN)
+    kind = ' class="prose"' if len(text) > MOST_UNBROKEN else ""
     return f"<td{kind}>{escape(text)}</td>"
 
 
 def _picture(item: Item) -> str:
-    jpeg = io.BytesIO()
-    if item.pixels is not None:
-        Image.fromarray(item.pixels).save(jpeg, "JPEG", quality=80)
-    lines = "".join(f"<span>{escape(cell)}</span>" for cell in item.cells if cell)
-    return f"<li{_flag(item)}>{_image('image/jpeg', jpeg.getvalue(), '')}{lines}</li>"
+    image = "" if item.pixels is None else _image(photo_url(item.pixels, quality=80), "")
+    return f"<li{_flag(item)}>{image}{''.join(_element('span', c) for c in item.cells)}</li>"
 
 
 def _flag(item: Item) -> str:
-    return ' class="flagged"' * item.flagged
+    return ' class="flagged"' if item.flagged else ""
 
 
-def _image(media_type: str, data: bytes, text: str) -> str:
-    source = f"data:{media_type};base64,{base64.b64encode(data).decode()}"
-    return f'<img alt="{escape(text)}" src="{source}">'
+def _image(url: str, text: str) -> str:
+    return f'<img alt="{escape(text)}" src="{url}">'
+
+
+def _element(tag: str, text: str) -> str:
+    """Left out if it has no text."""
+    return f"<{tag}>{escape(text)}</{tag}>" if text else ""

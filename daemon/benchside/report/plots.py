@@ -128,7 +128,7 @@ def shares(axes: Axes, panel: Shares) -> dict[str, Artist]:
     for column, colour in enumerate(panel.colours.values()):
         bars = axes.barh(places, parts[:, column], 0.75, starts[:, column], color=colour)
         pairs = zip(counts[:, column], parts[:, column], strict=True)
-        texts = [f"{count:,}" * int(share > 0.04) for count, share in pairs]
+        texts = [f"{count:,}" if share > 0.04 else "" for count, share in pairs]
         axes.bar_label(bars, texts, label_type="center", color=_legible_on(colour))
     axes.set_yticks(places, [fitted(name, NAME_CHARACTERS) for name, _ in panel.rows])
     axes.set(xlim=(0, 1), ylim=(len(places) - 0.5, -0.5))

@@ -73,7 +73,7 @@ def attributes(part: Part) -> list[Panel]:
     given = {k: v for k, v in part.layout.attributes.items() if k not in ("file", "sha256", "kind")}
     header = given.pop("header") if isinstance(given.get("header"), dict) else {}
     text = _written(given | header)
-    return [table("Header", [""], [[text]])] * bool(text)
+    return [table("Header", [""], [[text]])] if text else []
 
 
 def differences(runs: Sequence[Run]) -> Panel:

@@ -2,10 +2,8 @@
 
 import functools
 from datetime import datetime
-from typing import Any
 
 from benchside.recording import StoredRun
-from benchside.streams import Block
 from benchside.streams.operator import DECISIONS, MARKS
 from benchside.views import stored_run
 
@@ -16,7 +14,7 @@ class Run:
     def __init__(self, file: StoredRun, name: str) -> None:
         self.file, self.name, self.plan = file, name, file.plan
         self.data = stored_run(file)
-        self.parts = self.data.parts
+        self.parts, self.segment_name = self.data.parts, self.data.segment_name
 
     @functools.cached_property
     def sources(self) -> list[str]:
@@ -27,15 +25,7 @@ class Run:
     def rows(self, stream: str) -> int:
         return sum(part.rows for part in self.parts(stream))
 
-    def segment_name(self, stream: str, index: int) -> str:
-        attributes = self.parts(stream)[index].layout.attributes
-        return str(attributes.get("file", f"segment {index + 1}"))
-
     def clock(self, time_ns: int) -> str:
         """In the run's time zone, with the date if that is not the day on which it began."""
         when = datetime.fromtimestamp(max(time_ns, 0) / 1e9, self.file.started.tzinfo)
         return f"{when:%H:%M:%S}" if when.date() == self.file.started.date() else f"{when:%F %T}"
-
-
-def row_of(table: Block, row: int) -> dict[str, Any]:
-    return {name: values[row] for name, values in table.items()}

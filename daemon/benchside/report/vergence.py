@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchside.report.document import Montage, counted, table
-from benchside.report.runs import Run, row_of
+from benchside.report.document import Montage, table
+from benchside.report.runs import Run
+from benchside.streams.wording import counted, joined
 from benchside.views import Part, colours
 from benchside.views.axes import axis_of
 from benchside.views.components import each_condition
@@ -47,10 +48,8 @@ def compare(runs: Sequence[Run]) -> list[Panel]:
     plots = []
     for name, part in ensembles:
         rows = part.table()
-        views = each_condition(part)
-        for condition, resolved, lines in zip(
-            rows["condition"], rows["resolved"], views, strict=True
-        ):
+        each = zip(rows["condition"], rows["resolved"], each_condition(part), strict=True)
+        for condition, resolved, lines in each:
             title = f"{name}: {condition}{'' if resolved else ' (unresolved)'}"
             plots.append(replace(lines, title=title))
     montage = Montage(
@@ -85,13 +84,13 @@ def _curves(ensembles: Sequence[Ensemble], field: str) -> Lines:
     for name, part in ensembles:
         rows = part.read(0, part.rows, ["condition", "resolved", field])
         for condition, resolved, y in zip(*rows.values(), strict=True):
-            doubtful = field == "transient" and not resolved
-            called = ": ".join(filter(None, [name, condition])) + " (unresolved)" * doubtful
             padded = np.pad(y, (0, len(x) - len(y)), constant_values=np.nan)
-            series.append(Series(called, padded, colours.colour(len(series))))
-            series[-1].style = (
-                "dotted line" if field == "scree" else "dashed" if doubtful else "line"
-            )
+            curve = Series(joined(": ", name, condition), padded, colours.colour(len(series)))
+            if field == "scree":
+                curve.style = "dotted line"
+            elif field == "transient" and not resolved:
+                curve.name, curve.style = f"{curve.name} (unresolved)", "dashed"
+            series.append(curve)
     title, y_label = CURVES[field]
     y_label, log_y = label(y_label, longest.fields[field].unit), field == "scree"
     return Lines(title=title, x=x, x_label=x_label, y_label=y_label, series=series, log_y=log_y)
@@ -101,7 +100,8 @@ def _table(ensembles: Sequence[Ensemble]) -> Panel:
     fields, rows = ensembles[0][1].layout.fields, []
     for name, part in ensembles:
         block = part.read(0, part.rows)
-        for row in (row_of(block, i) for i in range(block.rows)):
+        for index in range(block.rows):
+            row = {field: values[index] for field, values in block.items()}
             peak = np.abs(row["transient"]).argmax()
             low, high = sorted(abs(row[f"transient_{end}"][peak]) for end in ("low", "high"))
             band = f" ({low:.2f} to {high:.2f})" if np.isfinite(low) else ""

@@ -12,13 +12,14 @@ from benchside.recording import open_run
 from benchside.recording.names import plain_name
 from benchside.report import comparison, contents
 from benchside.report.contents import Options
-from benchside.report.document import Montage, Section
+from benchside.report.document import Document, Montage, Section
 from benchside.report.figures import STYLE, Drawable, draw
 from benchside.report.page import GENERATOR, page
 from benchside.report.plots import fitted
 from benchside.report.runs import Run
 from benchside.streams import BenchsideError
 from benchside.streams.files import whole_file
+from benchside.views.embedding import data_url
 from benchside.views.panels import Raster
 
 PAGE_DPI, FILE_DPI = 160, 300
@@ -39,12 +40,7 @@ def write_report(
     `figures` is a folder that gets each figure as PNG and SVG.
     """
     _refuse_foreign(out)
-    with (
-        ExitStack() as files,
-        matplotlib.style.context(["default", STYLE]),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph")  # The reader's browser has the fonts.
+    with ExitStack() as files:
         paths = list({path.resolve(): path for path in runs}.values())
         opened = [
             Run(files.enter_context(open_run(path)), name)
@@ -55,12 +51,25 @@ def write_report(
             document = contents.describe(opened[0], options)
         else:
             document = comparison.compare(opened, options)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            whole_file(out, replace=True) as partial,
-            partial.open("w", encoding="utf-8", errors="backslashreplace") as file,
-        ):
-            file.writelines(page(document, _Artist(figures, progress)))
+        write_document(document, out, figures, progress)
+
+
+def write_document(
+    document: Document,
+    out: Path,
+    figures: Path | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> None:
+    """Replaces whatever is at `out`."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        matplotlib.style.context(["default", STYLE]),
+        warnings.catch_warnings(),
+        whole_file(out, replace=True) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        warnings.filterwarnings("ignore", "Glyph")  # The reader's browser has the fonts.
+        file.writelines(page(document, _Artist(figures, progress)))
 
 
 class _Artist:
@@ -69,7 +78,7 @@ class _Artist:
     def __init__(self, folder: Path | None, progress: Callable[[str], None]) -> None:
         self.folder, self.progress, self.count = folder, progress, 0
 
-    def __call__(self, section: Section, panel: Drawable) -> tuple[str, bytes]:
+    def __call__(self, section: Section, panel: Drawable) -> str:
         self.count += 1
         self.progress(f"Drawing figure {self.count}")
         figure, data = draw(panel), io.BytesIO()
@@ -88,7 +97,7 @@ class _Artist:
             for kind, key in (("png", "Software"), ("svg", "Title")):
                 _refuse_foreign(path := self.folder / f"{stem}.{kind}")
                 figure.savefig(path, dpi=FILE_DPI, bbox_inches="tight", metadata={key: GENERATOR})
-        return "image/jpeg" if is_photo else "image/svg+xml", data.getvalue()
+        return data_url("image/jpeg" if is_photo else "image/svg+xml", data.getvalue())
 
 
 def _names(paths: Sequence[Path]) -> list[str]:

@@ -9,6 +9,9 @@ from benchside.streams import Array
 Selection: TypeAlias = Mapping[str, str]
 """What one viewer has chosen for one source, such as {"k": "3"}. It may hold anything."""
 
+Size: TypeAlias = Literal["usual", "double", "large", "wide"]
+"""One column; two columns; two columns and two rows; the whole width."""
+
 
 def chosen(selection: Selection, key: str, count: int, default: int) -> int:
     """An index below `count`."""
@@ -53,9 +56,7 @@ class Panel:
     title: str
     caption: str = ""
     provisional: bool = False
-    size: Literal["usual", "double", "large", "wide"] = "usual"
-    """Two columns; two columns and two rows; the whole width."""
-
+    size: Size = "usual"
     choices: list[Choice] = field(default_factory=list)
     decision: Decision | None = None
 

@@ -56,7 +56,8 @@ class _Crew:
         with self.lock:
             self.is_dismissed = True
         while self.all:
-            (process := self.all.pop()).kill()
+            process = self.all.pop()
+            process.kill()
             process.wait()
             _close(process)
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from benchside.cli.batch import crew
@@ -15,8 +15,14 @@ from benchside.streams.errors import needs_extra
 CONNECT_S = 10
 
 
+def executor_for(
+    scratch: Path, processes: int | None, scheduler: str | None
+) -> AbstractContextManager[Executor]:
+    return _on_cluster(scratch, scheduler) if scheduler else _on_this_machine(scratch, processes)
+
+
 @contextmanager
-def on_this_machine(scratch: Path, processes: int | None) -> Iterator[Executor]:
+def _on_this_machine(scratch: Path, processes: int | None) -> Iterator[Executor]:
     pool = ThreadPoolExecutor(processes or _cores())
     try:
         yield pool
@@ -26,7 +32,7 @@ def on_this_machine(scratch: Path, processes: int | None) -> Iterator[Executor]:
 
 
 @contextmanager
-def on_cluster(scratch: Path, scheduler: str) -> Iterator[Executor]:
+def _on_cluster(scratch: Path, scheduler: str) -> Iterator[Executor]:
     with needs_extra("dask", "--scheduler"):
         from distributed import Client
 

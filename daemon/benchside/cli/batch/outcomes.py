@@ -1,6 +1,7 @@
 """A result in one row: how it went, what was found, and how far to trust that."""
 
 from collections import Counter
+from typing import Literal
 
 from benchside.cli.batch.jobs import Outcome
 from benchside.journal.plan import OPERATOR_STREAMS
@@ -31,15 +32,17 @@ def outcome_of(run: StoredRun, notes: list[str], *, is_rerun: bool) -> Outcome:
     for text in (*errors, *first_to_say.values(), *warnings, *notes):
         if not any(text in earlier for earlier in remarks):
             remarks.append(text)
-    more = [f"And {len(remarks) - MOST_REMARKS:,} more."] * (len(remarks) > MOST_REMARKS)
+    if len(remarks) > MOST_REMARKS:
+        remarks[MOST_REMARKS:] = [f"And {len(remarks) - MOST_REMARKS:,} more."]
     is_one_label = sum(segment.rows for segment in labelled) == 1 and labelled[0]["label"][0]
+    status: Literal["ok", "warning"] = "warning" if warnings else "ok"
     return Outcome(
-        status="failed" if failures or errors else "warning" if warnings else "ok",
+        status="failed" if failures or errors else status,
         result=run.path,
         rows=sum(segment.rows for name in sources for segment in run[name]),
         finding=_labels(labelled) or _finding(run),
         probability=round(float(labelled[0]["probability"][0]), 4) if is_one_label else None,
-        remarks=" ".join(remarks[:MOST_REMARKS] + more),
+        remarks=" ".join(remarks),
     )
 
 

@@ -141,9 +141,8 @@ def _result_names(names: list[str]) -> dict[str, PurePosixPath]:
     """From map.txt comes map.h5, but map.txt.h5 if there is a map.wdf too."""
     short = {name: PurePosixPath(name).with_suffix(".h5") for name in names}
     claims = Counter(str(path).casefold() for path in short.values())
-    return {
-        name: path
-        if claims[str(path).casefold()] == 1 or name == str(path)
-        else PurePosixPath(f"{name}.h5")
-        for name, path in short.items()
-    }
+    results = {}
+    for name, path in short.items():
+        is_free = claims[str(path).casefold()] == 1 or name == str(path)
+        results[name] = path if is_free else PurePosixPath(f"{name}.h5")
+    return results

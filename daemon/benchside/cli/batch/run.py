@@ -32,9 +32,7 @@ def run_batch(planner: Planner, processes: int | None, scheduler: str | None) ->
     try:
         with (
             folder.claimed(out) as scratch,
-            executors.on_cluster(scratch, scheduler)
-            if scheduler
-            else executors.on_this_machine(scratch, processes) as executor,
+            executors.executor_for(scratch, processes, scheduler) as executor,
             counted_progress(len(jobs), "files") as advance,
         ):
             summary.begin(out)
@@ -58,7 +56,8 @@ def _as_done(
     while waiting or pending:
         # One at a time, so that the first results need not wait for the last submission.
         if waiting and finished.empty():
-            future = executor.submit(crew.attempt, job := waiting.pop(), scratch)
+            job = waiting.pop()
+            future = executor.submit(crew.attempt, job, scratch)
             pending[future] = job
             future.add_done_callback(finished.put)
             continue

@@ -18,6 +18,7 @@ def command(template: str, config: Path) -> None:
     click.echo(f"Wrote {config}.")
     for source in templates.tables(template)["sources"].values():
         if "folder" in source:
-            (folder := config.parent / source["folder"]).mkdir(exist_ok=True)
+            folder = config.parent / source["folder"]
+            folder.mkdir(exist_ok=True)
             click.echo(f"It watches the folder {folder}. Save files there, or name another in it.")
     click.echo("Next: `benchside check`, then `benchside serve`.")
