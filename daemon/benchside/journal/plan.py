@@ -20,15 +20,19 @@ RESERVED_STREAMS = frozenset({*OPERATOR_STREAMS, EVENTS, "provenance"})
 
 
 class RecordingSettings(Settings):
-    folder: ConfigPath = Field(default=Path(RUNS_FOLDER), description="Where finished runs go.")
+    folder: ConfigPath = Field(
+        default=Path(RUNS_FOLDER),
+        description="Where runs go. The journal is in its `.benchside`, so use a local disk.",
+    )
     run_per: str = Field(
-        default="", description="A source, each of whose segments gets a run of its own."
+        default="",
+        description="A source, each of whose segments ends a run: one file for each map.",
     )
     max_size_mb: float = Field(
         default=4000, gt=0, description="A run ends when its journal is this large."
     )
     max_hours: float = Field(
-        default=24, gt=0, description="A run that nobody named ends at this age."
+        default=24, gt=0, description="A run that nobody named ends this long after its first row."
     )
     min_free_mb: float = Field(
         default=500, ge=0, description="Disk space to leave free, beyond what sealing needs."
@@ -40,7 +44,7 @@ class HubSettings(Settings):
         default=None,
         ge=1,
         le=65535,
-        description="On loopback. By default 5710, or any if that is busy.",
+        description="On loopback. It must be free. By default 5710, or any if that is busy.",
     )
     group: str = Field(
         default="",
@@ -61,11 +65,15 @@ class NetworkSettings(Settings):
 
 class DashboardSettings(Settings):
     port: int | None = Field(
-        default=None, ge=1, le=65535, description="By default 5711, or any if that is busy."
+        default=None,
+        ge=1,
+        le=65535,
+        description="It must be free. By default 5711, or any if that is busy.",
     )
     host: str = Field(default="127.0.0.1", description='To listen on; "0.0.0.0" is every network.')
     names: tuple[str, ...] = Field(
-        default=(), description="Further host names under which the page may be asked for."
+        default=(),
+        description="Host names by which the page is reached, besides this machine's own.",
     )
 
 

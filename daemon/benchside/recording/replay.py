@@ -29,7 +29,7 @@ class ReplaySettings(Settings):
 
 
 class Replay(Driver[ReplaySettings]):
-    """Rows keep their times, so that stages give the same results at any speed.
+    """Plays one stream of an earlier run. Rows keep their times, whatever the speed.
 
     Each source is a process of its own. They keep in step by all counting from the daemon's start.
     """
