@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import sys
 from collections.abc import Iterable, Iterator
 
 
@@ -28,6 +29,8 @@ def needs_extra(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
+        # Another environment's pip would look for a package of our name on the index.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
         raise BenchsideError(
-            f'{what} needs an extra. Install it with: pip install "benchside[{extra}]"'
+            f'{what} needs an extra. Install it with: {python} -m pip install "benchside[{extra}]"'
         ) from None
