@@ -53,6 +53,17 @@ def test_corrections_train_a_model_whose_labels_are_exported_as_its_own(rig):
     ]
 
 
+def test_the_last_decision_counts_whether_it_names_the_camera_or_one_of_its_stages(tmp_path):
+    decisions = [
+        *making.decisions("camera", (0, "normal"), (1, "normal")),
+        *making.decisions("prediction", (1, "polyp"), (2, "malignant"), start_s=10),
+        *making.decisions("elsewhere", (0, "polyp"), start_s=20),
+    ]
+    streams = {"camera": [making.camera(making.tissue(["normal"] * 3))], "decisions": decisions}
+    export_labels([making.make_run(tmp_path / "run.h5", streams, "histology")], tmp_path / "set")
+    assert [row["label"] for row in rows_of(tmp_path / "set")] == ["normal", "polyp", "malignant"]
+
+
 @pytest.mark.parametrize(
     ("dtype", "shape", "full_scale"),
     [

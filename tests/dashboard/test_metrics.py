@@ -209,7 +209,8 @@ def test_a_full_disk_is_unhealthy(rig):
     assert get(address, "/healthz") == (503, "the disk is full\n")
     metrics = scrape(address)
     assert metrics["disk_full"] == 1
-    assert metrics["disk_room_bytes"] == pytest.approx(metrics["disk_free_bytes"] - 1e18)
+    # A disk that is full must have a tenth more than its floor before recording goes on.
+    assert metrics["disk_room_bytes"] == pytest.approx(metrics["disk_free_bytes"] - 1.1e18)
 
 
 def test_a_driver_that_keeps_dying_is_in_trouble_whatever_it_last_said(rig):

@@ -114,7 +114,7 @@ def _events(run: Run, most: int) -> Iterator[Flag]:
 
 def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
     """Any stream flags a row by giving it a `reason`."""
-    parts, decisions = run.parts(stream), run.data.table(DECISIONS)
+    parts, root, decisions = run.parts(stream), run.plan.root(stream), run.data.table(DECISIONS)
     reasons, rows, before = Counter[str](), list[list[object]](), 0
     for index, part in enumerate(parts):
         own, words = _own_reasons(part, run.data.input_of(stream, index)), np.full(part.rows, "")
@@ -122,7 +122,7 @@ def _rows(run: Run, stream: str, most: int) -> Iterator[Flag]:
             trials = overruled(part.table().replace(reason=own), decisions, stream)
             own, words = trials["reason"], trials["verdict"]
         elif len(own) and "time" in part.layout.fields:
-            words = decided(decisions, run.plan.root(stream), part.table()["time"])
+            words = decided(decisions, [root, *run.plan.descendants(root)], part.table()["time"])
         flagged = np.flatnonzero(own != "")
         reasons.update(own[flagged])
         for row in flagged[: most - len(rows)]:

@@ -1,5 +1,7 @@
 """The two streams that the hub writes for the operator: marks, and decisions about rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from benchside.streams.block import Array, Block
@@ -21,18 +23,18 @@ DECISIONS_LAYOUT = Layout(
 ACCEPT, REJECT = "accept", "reject"
 
 
-def decided(decisions: Block, stream: str, times: Array) -> Array:
-    """The operator's last word on each of the rows of `stream` at `times`, or "" where none."""
+def decided(decisions: Block, streams: Sequence[str], times: Array) -> Array:
+    """The operator's last word on the row at each of `times` in any of `streams`, or else ""."""
     last = {}
     if decisions.rows:
-        own = decisions.take(decisions["stream"] == stream)
+        own = decisions.take(np.isin(decisions["stream"], streams))
         last = dict(zip(own["row_time"].tolist(), own["value"], strict=True))
     return np.array([last.get(time, "") for time in times.tolist()], object)
 
 
 def overruled(trials: Block, decisions: Block, stream: str) -> Block:
     """`trials` with the operator's last word in `accepted` and `reason`, and as `verdict`."""
-    verdict = decided(decisions, stream, trials["time"])
+    verdict = decided(decisions, [stream], trials["time"])
     return trials.replace(
         verdict=verdict,
         accepted=(trials["accepted"] | (verdict == ACCEPT)) & (verdict != REJECT),

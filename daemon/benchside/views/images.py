@@ -85,7 +85,8 @@ def _decision(shots: Shots, shot: Shot) -> Decision:
     """Offers the model's classes, and the labels that the operator has given so far."""
     labels = _classes(shot)
     if shots.decisions.rows:
-        labels += shots.decisions["value"][shots.decisions["stream"] == shots.stream].tolist()
+        own = np.isin(shots.decisions["stream"], shots.streams)
+        labels += shots.decisions["value"][own].tolist()
     offered = [name for name in dict.fromkeys(labels) if name]
     return Decision(shots.stream, shot.time, offered, shot.decision, free_text=True)
 

@@ -26,6 +26,8 @@ class Shots:
 
     def __init__(self, run: RunData, stream: str, decisions: Block | None = None) -> None:
         self.run, self.stream = run, stream
+        # A decision on what a stage made of an image is one on the image.
+        self.streams = [stream, *run.plan.descendants(stream)]
         self.decisions = run.table(DECISIONS) if decisions is None else decisions
         counts = (part.rows if are_images(part.layout) else 0 for part in run.parts(stream))
         self._starts = [0, *itertools.accumulate(counts)]
@@ -59,7 +61,7 @@ class Shot:
         if self.reasons and not self.flags:
             self.flags = ["flagged"]
         self.time = int(self.values.get("time", 0))
-        self.decision: str = decided(shots.decisions, shots.stream, np.array([self.time]))[0]
+        self.decision: str = decided(shots.decisions, shots.streams, np.array([self.time]))[0]
         self.file = str(self.values.get("file", f"image {number + 1}"))
         self.predicted = str(self.values.get("label", ""))
 
