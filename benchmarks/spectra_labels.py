@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.raman_chain import spectra
+from benchside.cli.training.options import Request
 from benchside.cli.training.sources import labels_from, new_dataset, recipe_for
 from benchside.cli.training.study import Study
 from benchside.processing.classification.stage import Classify
@@ -41,10 +42,11 @@ def classified(model, sample):
 
 
 def main(folder):
-    labels = labels_from(write_labelled(folder, [dentin_map(seed=s) for s in range(4)]), None, None)
-    dataset = new_dataset(labels, None, None, None, None)
+    request = Request(write_labelled(folder, [dentin_map(seed=s) for s in range(4)]))
+    labels = labels_from(request)
+    dataset = new_dataset(labels, request)
     model = folder / "model.h5"
-    save_model(Study.plan(labels).train(dataset, recipe_for(labels, None, False)), model)
+    save_model(Study.plan(labels).train(dataset, recipe_for(labels, request)), model)
     print(f"{'10 new teeth':30}{'median':>8}{'lowest':>8}{'unfamiliar':>12}")
     for name, conditions in NEW.items():
         accuracies, unfamiliar = [], []

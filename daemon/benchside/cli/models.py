@@ -15,9 +15,11 @@ def require_model(model: Path) -> None:
 
 
 def is_for_spectra(model: Path) -> bool:
-    from benchside.processing.classification.store import read_metadata  # It brings Numba.
+    # These bring Numba, which not every analysis needs.
+    from benchside.processing.classification.model import takes_spectra
+    from benchside.processing.classification.store import read_metadata
 
-    return kind_of(model) == "chain" or "spectra" in (read_metadata(model).get("features") or {})
+    return kind_of(model) == "chain" or takes_spectra(read_metadata(model))
 
 
 def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:

@@ -5,8 +5,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from benchside.cli.training.options import METHOD_OPTIONS, check_report_path, training_options
-from benchside.processing.classification.recipe import ClassifierName
+from benchside.cli.training.options import (
+    METHOD_OPTIONS,
+    Request,
+    check_report_path,
+    training_options,
+)
 
 
 @click.command()
@@ -24,22 +28,7 @@ from benchside.processing.classification.recipe import ClassifierName
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with measures as fractions.")
 @training_options
-def command(
-    source: Path,
-    model_path: Path | None,
-    compare: bool,
-    as_json: bool,
-    features: str | None,
-    blocks: int | None,
-    backbone: str | None,
-    config: Path | None,
-    classifier: ClassifierName | None,
-    pca: bool,
-    label_column: str | None,
-    patient_column: str | None,
-    report: Path | None,
-    **choices: Any,
-) -> None:
+def command(model_path: Path | None, compare: bool, as_json: bool, **options: Any) -> None:
     """Test a method on patients held out in turn, or a saved model on new images or spectra.
 
     LABELS is a CSV file with the columns file, label and patient, or a folder with a subfolder for
@@ -47,32 +36,33 @@ def command(
     """
     from benchside.cli.training import comparison, sources, summary
     from benchside.cli.training.labels import IMAGES
-    from benchside.cli.training.study import Study
     from benchside.processing.classification.store import load_model
 
+    request = Request(**options)
+    report = request.report
     if model_path:
         _refuse_beside("--model", "compare", *METHOD_OPTIONS)
     if compare:
         _refuse_beside("--compare", "features", "backbone", "classifier", "pca", "report")
     elif report is None and not as_json:
-        report = Path(f"{source.resolve().stem}-evaluation.html")
+        report = Path(f"{request.source.resolve().stem}-evaluation.html")
     if report:
         check_report_path(report)
-    labels = sources.labels_from(source, label_column, patient_column)
+    labels = sources.labels_from(request)
     model = load_model(model_path) if model_path else None
-    study = Study.plan(labels, model, **choices)
+    study = sources.study_of(labels, request, model)
 
     if compare:
         if labels.words != IMAGES:
             raise click.UsageError("--compare is for images, not spectra.")
-        comparison.print_comparison(labels, study, blocks, as_json=as_json)
+        comparison.print_comparison(labels, study, request.blocks, as_json=as_json)
         return
     if model and model_path:
         dataset = sources.dataset_for(labels, model, model_path.name)
         evaluation = study.score(dataset, model, model_path.name)
     else:
-        dataset = sources.new_dataset(labels, features, blocks, backbone, config)
-        evaluation = study.cross_validate(dataset, sources.recipe_for(labels, classifier, pca))
+        dataset = sources.new_dataset(labels, request)
+        evaluation = study.cross_validate(dataset, sources.recipe_for(labels, request))
 
     if report:
         from benchside.cli.training.report import write_report

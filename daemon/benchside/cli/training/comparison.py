@@ -52,11 +52,10 @@ def print_comparison(labels: Labels, study: Study, blocks: int | None, *, as_jso
         rows = [{"features": f, **asdict(recipe), **test.as_json()} for f, recipe, test in results]
         click.echo(json.dumps(rows, indent=2))
         return
-    for sentence in dict.fromkeys(
-        sentence
-        for _, _, test in results
-        for sentence in (describe_items(test), *test.dataset.notes[:NOTES_IN_TERMINAL])
-    ):
+    sentences = []
+    for _, _, test in results:
+        sentences += [describe_items(test), *test.dataset.notes[:NOTES_IN_TERMINAL]]
+    for sentence in dict.fromkeys(sentences):
         print_line(sentence)
     print_table(
         ("Features", "Classifier", "Accuracy (95% interval)", "Sensitivity", "Specificity", "AUC"),

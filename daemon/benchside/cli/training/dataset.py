@@ -64,16 +64,9 @@ class Dataset:
                     + suggest(entry.label, classes)
                 )
         labels = np.array([positions[plain(item.entry.label)] for item in self.items], int)
-        if lost := {plain(e.label) for e in self.labels.entries} - {
-            plain(item.entry.label) for item in self.items
-        }:
-            raise BenchsideError(
-                "\n".join(
-                    [
-                        f'No usable {self.labels.words.item} has the label "{min(lost)}".',
-                        *self.notes[:5],
-                    ]
-                )
-            )
+        given = {plain(entry.label) for entry in self.labels.entries}
+        if lost := given - {plain(item.entry.label) for item in self.items}:
+            problem = f'No usable {self.labels.words.item} has the label "{min(lost)}".'
+            raise BenchsideError("\n".join([problem, *self.notes[:5]]))
         _, patients = np.unique([item.patient for item in self.items], return_inverse=True)
         return Examples([item.vectors for item in self.items], labels, patients, classes)

@@ -21,13 +21,10 @@ from benchside.processing.histology.features import (
     count_features,
     extract_features,
 )
-from benchside.processing.histology.quality import measure_quality
-from benchside.processing.histology.quality_stage import ImageQualitySettings
+from benchside.processing.histology.quality import MIN_DETAIL_FRACTION, measure_quality
 from benchside.processing.histology.settings import MethodName
 from benchside.streams import Array, BenchsideError
 from benchside.streams.errors import suggest
-
-MIN_DETAIL = ImageQualitySettings.model_fields["min_detail_fraction"].default
 
 _loading = threading.Lock()
 
@@ -102,7 +99,8 @@ def _measure(entry: Entry) -> Measured:
         return np.array([page.pixel_size_um, detail, *page.pixels.shape])
 
     pixel_size_um, detail, *shape = cached(f"size and detail of {digest}", measure).tolist()
-    return Measured(entry, digest, tuple(map(int, shape)), pixel_size_um, detail < MIN_DETAIL)
+    is_blank = detail < MIN_DETAIL_FRACTION
+    return Measured(entry, digest, tuple(map(int, shape)), pixel_size_um, is_blank)
 
 
 def _without_stray_blanks(images: list[Measured]) -> tuple[list[Measured], list[str]]:

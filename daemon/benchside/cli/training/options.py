@@ -1,17 +1,40 @@
 """The options that `train` and `evaluate` share. Light to import, for the sake of --help."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
 
+from benchside.cli.options import FILE
 from benchside.processing.classification.recipe import PCA_VARIANCE, ClassifierName
 from benchside.streams import BenchsideError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 METHOD_OPTIONS = ("features", "blocks", "backbone", "config", "classifier", "pca")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The values of `OPTIONS`."""
+
+    source: Path
+    features: str | None = None
+    blocks: int | None = None
+    backbone: str | None = None
+    config: Path | None = None
+    classifier: ClassifierName | None = None
+    pca: bool = False
+    label_column: str | None = None
+    patient_column: str | None = None
+    positive: str | None = None
+    by: tuple[str, ...] = ()
+    folds: int = 10
+    seed: int = 0
+    report: Path | None = None
+
 
 OPTIONS = (
     click.argument("source", metavar="LABELS", type=click.Path(exists=True, path_type=Path)),
@@ -32,7 +55,7 @@ OPTIONS = (
     click.option(
         "-c",
         "--config",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         help="Clean spectra as this configuration does, and not by the defaults.",
     ),
     click.option(
@@ -63,12 +86,14 @@ OPTIONS = (
         multiple=True,
         help="Give accuracy by this column. By default, by each that has few values.",
     ),
-    click.option("--folds", type=click.IntRange(min=2), default=10, help="For cross-validation."),
+    click.option(
+        "--folds", type=click.IntRange(min=2), default=Request.folds, help="For cross-validation."
+    ),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For dealing the folds."),
     click.option(
         "--report",
         metavar="FILE.html",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         help="Where to write the report with the ROC curve.",
     ),
 )

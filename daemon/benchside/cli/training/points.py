@@ -16,7 +16,9 @@ COORDINATES = ("x", "y", "z", "elapsed", "position")
 def selected_by(heading: str) -> str:
     """The coordinate that a column of the labels selects by, or "points", or nothing."""
     word = re.split(r"[\W_]", plain(heading))[0]
-    return "points" if word in ("point", "points") else word * (word in COORDINATES)
+    if word in ("point", "points"):
+        return "points"
+    return word if word in COORDINATES else ""
 
 
 def chosen_points(entry: Entry, spectra: Block) -> Array:

@@ -5,51 +5,60 @@ from pathlib import Path
 from benchside.cli.training import images, spectra
 from benchside.cli.training.dataset import Dataset
 from benchside.cli.training.labels import Labels, read_labels
+from benchside.cli.training.options import Request
+from benchside.cli.training.study import Study
 from benchside.drivers.hr800.export import is_export
-from benchside.processing.classification.model import Model
-from benchside.processing.classification.recipe import ClassifierName, Recipe
+from benchside.processing.classification.model import Model, takes_spectra
+from benchside.processing.classification.recipe import Recipe
 from benchside.streams import BenchsideError
 
 
-def labels_from(source: Path, label_column: str | None, patient_column: str | None) -> Labels:
+def labels_from(request: Request) -> Labels:
+    source, columns = request.source, (request.label_column, request.patient_column)
     if source.suffix.lower() == ".csv" and is_export(source):
-        return spectra.labels_within(source, label_column, patient_column)
+        return spectra.labels_within(source, *columns)
     # Pictures are often saved beside spectra, and notes beside pictures.
     exports = (path for path in sorted(source.glob("*/**/*")) if is_export(path))
     accepts = is_export if any(map(_reads_as_spectra, exports)) else images.is_image
-    labels = read_labels(source, accepts, label_column, patient_column)
+    labels = read_labels(source, accepts, *columns)
     are_spectra = sum(is_export(path) for path in {entry.path for entry in labels.entries})
     return spectra.by_sample(labels) if are_spectra else labels
 
 
-def new_dataset(
-    labels: Labels,
-    features: str | None,
-    blocks: int | None,
-    backbone: str | None,
-    config: Path | None,
-) -> Dataset:
+def study_of(labels: Labels, request: Request, model: Model | None = None) -> Study:
+    return Study.plan(
+        labels,
+        model,
+        positive=request.positive,
+        by=request.by,
+        folds=request.folds,
+        seed=request.seed,
+    )
+
+
+def new_dataset(labels: Labels, request: Request) -> Dataset:
+    for_images = request.features, request.blocks, request.backbone
     if labels.words != spectra.SPECTRA:
-        if config:
+        if request.config:
             raise BenchsideError("--config chooses how spectra are cleaned, and these are images.")
-        return images.read_images(labels, images.feature_settings(features, blocks, backbone))
-    if features or blocks or backbone:
+        return images.read_images(labels, images.feature_settings(*for_images))
+    if any(for_images):
         raise BenchsideError("--features, --blocks and --backbone are for images, not spectra.")
-    return spectra.read_spectra(labels, spectra.features_for(labels, spectra.cleaning_of(config)))
+    features = spectra.features_for(labels, spectra.cleaning_of(request.config))
+    return spectra.read_spectra(labels, features)
 
 
-def recipe_for(labels: Labels, classifier: ClassifierName | None, pca: bool) -> Recipe:
+def recipe_for(labels: Labels, request: Request) -> Recipe:
     """LDA puts a border midway between materials even where no mixed point was labelled."""
     usual = "lda" if labels.words == spectra.SPECTRA else Recipe.classifier
-    return Recipe(classifier or usual, pca)
+    return Recipe(request.classifier or usual, request.pca)
 
 
 def dataset_for(labels: Labels, model: Model, name: str) -> Dataset:
-    features = model.metadata.get("features") or {}
-    if ("spectra" in features) != (labels.words == spectra.SPECTRA):
+    if takes_spectra(model.metadata) != (labels.words == spectra.SPECTRA):
         raise BenchsideError(f"{name} was not trained on {labels.words.items}.")
-    if "spectra" in features:
-        return spectra.read_spectra(labels, features)
+    if takes_spectra(model.metadata):
+        return spectra.read_spectra(labels, model.metadata["features"])
     return images.read_images(labels, images.settings_of(model, name))
 
 

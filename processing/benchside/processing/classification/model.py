@@ -18,6 +18,11 @@ def softmax(scores: Array) -> Array:
     return shares
 
 
+def takes_spectra(metadata: Mapping[str, Any]) -> bool:
+    """Whether a model with this `metadata` makes its own features, of raw spectra."""
+    return "spectra" in (metadata.get("features") or {})
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """For each item, and for each of its tiles. NaN where there were no features."""

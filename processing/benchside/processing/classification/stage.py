@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 from pydantic import Field
 
-from benchside.processing.classification.model import Prediction
+from benchside.processing.classification.model import Prediction, takes_spectra
 from benchside.processing.classification.spectrum_features import SpectrumFeatures
 from benchside.processing.classification.store import load_model
 from benchside.processing.classification.wording import describe_label
@@ -54,7 +54,7 @@ class Classify(Transform[ClassifySettings]):
         self.model = load_model(path)
         self.spectra: SpectrumFeatures | None = None
         self.tally, self.unfamiliar = Counter[str](), 0
-        if "spectra" in (self.model.metadata.get("features") or {}):
+        if takes_spectra(self.model.metadata):
             layout = self._open_spectra(layout, path.name)
         self._check_features(layout, path.name)
         self.signal = layout.signal
