@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchside.drivers.skalar.protocol import Gap
+from benchside.drivers.skalar.decoder import Gap
 from benchside.drivers.skalar.settings import SkalarSettings
 from benchside.drivers.skalar.text import TextDecoder
 

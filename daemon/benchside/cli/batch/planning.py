@@ -12,16 +12,13 @@ from benchside.cli.batch.identity import recipe_of
 from benchside.cli.batch.jobs import Job
 from benchside.cli.inputs import beneath, drivers_of, template_order, template_plan
 from benchside.cli.models import is_for_spectra, require_model, with_model
-from benchside.drivers.folder.arrival import Arrival
-from benchside.drivers.folder.scanner import Stamp
-from benchside.drivers.hr800.points import Points
 from benchside.drivers.hr800.settings import HR800Settings
 from benchside.journal.plan import Plan
 from benchside.processing.store import kind_of
 from benchside.recording import open_run
 from benchside.service.configuration import load_plan
 from benchside.service.earlier import RUN_SUFFIXES, is_run, load_plan_for
-from benchside.streams import BenchsideError, MemoryOutlet
+from benchside.streams import BenchsideError
 
 
 class _Group(NamedTuple):
@@ -92,8 +89,7 @@ class Planner:
                 continue
             template, source, driver = reader
             if isinstance(driver.settings, HR800Settings) and driver.settings.mode == "points":
-                point = Arrival(name, file, Stamp(0, 0, 0))
-                name = Points(driver.settings, MemoryOutlet()).map_of(point) or name
+                name = driver.settings.point_of(name).map or name
             yield _Group(name, template, source), file
 
     def _without_results(self, files: list[Path]) -> list[Path]:

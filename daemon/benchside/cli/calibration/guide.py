@@ -1,5 +1,6 @@
 """Leading the operator through the fixations."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -48,18 +49,14 @@ def calibrate(
     click.echo("`benchside serve` reads it when it starts, so restart one that is running.")
 
 
+@dataclass(frozen=True)
 class _Fixations:
     """One round of the targets, for one eye or both."""
 
-    def __init__(
-        self, take_second: TakeSecond, eyes: tuple[str, ...], angles_deg: list[float], unit: str
-    ) -> None:
-        self.take_second, self.eyes, self.angles_deg, self.unit = (
-            take_second,
-            eyes,
-            angles_deg,
-            unit,
-        )
+    take_second: TakeSecond
+    eyes: tuple[str, ...]
+    angles_deg: list[float]
+    unit: str
 
     def fit(self) -> dict[str, EyeCalibration]:
         """Repeats the worst fixation until all are good, or the operator is content."""

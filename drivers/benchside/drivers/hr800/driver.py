@@ -109,7 +109,10 @@ class HR800(FolderDriver[HR800Settings]):
         queue: list[Arrival] = []
         others: list[Arrival] = []
         for arrival in points.in_order(watcher.waiting()):
-            (queue if points.map_of(arrival) and not arrival.unreadable else others).append(arrival)
+            if self.settings.point_of(arrival.name).map and not arrival.unreadable:
+                queue.append(arrival)
+            else:
+                others.append(arrival)
         if not queue:
             points.close_if_quiet()
         for arrival in watcher.due([] if points.open_map else others):
@@ -124,7 +127,8 @@ class HR800(FolderDriver[HR800Settings]):
     def _take_point(self, arrival: Arrival, points: Points, out: Outlet) -> None:
         if (export := arrival.load(self._export, out)) is None:
             return
-        if points.map_of(arrival) and export.layout.attributes["kind"] == "single":
+        is_single = export.layout.attributes["kind"] == "single"
+        if is_single and self.settings.point_of(arrival.name).map:
             points.add(arrival, export)
         else:
             points.close()

@@ -52,7 +52,9 @@ def spectra_of(
     unit: str = "counts",
 ) -> Segment:
     """Spectra from another format, laid out like an export. `about` are their other fields."""
-    kind = "map" if {"x", "y"} <= about.keys() else "series" if len(intensity) > 1 else "single"
+    kind = "series" if len(intensity) > 1 else "single"
+    if {"x", "y"} <= about.keys():
+        kind = "map"
     fields = {"intensity": Column("float32", axis.shape, unit, axes=("spectral_axis",))}
     fields |= {name: column for name, (column, _) in about.items()}
     layout = Layout(fields, {"spectral_axis": Constant(axis, axis_unit)}, {"kind": kind})

@@ -30,6 +30,7 @@ PIECE_BYTES = 2**17  # So that the work on it stays in the processor's cache.
 BLANK = bytes(range(ord(" ") + 1))
 HEADER_LINE = re.compile(rb'"?#(?![^=\t]*\t[-0-9])')  # Not a spreadsheet's #N/A before numbers.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
+NO_END = "its last line has no end, so its last number may be cut short"
 PICTURE = (
     "this is an exported picture (a video or band image), not spectra. "
     "If it does hold spectra, set allow_pictures = true."
@@ -76,7 +77,7 @@ class Parser:
 
     def finish(self) -> list[Block]:
         if self._rest[-1:].strip(BLANK):
-            self.doubt = "its last line has no end, so its last number may be cut short"
+            self.doubt = NO_END
         self._add_lines(self._rest)
         blocks = self._parse(finished=True)
         if not self._rows:
@@ -133,7 +134,7 @@ class Parser:
 
     def _note_decimal_mark(self, text: bytes) -> None:
         if not self._decimal_mark:
-            self._decimal_mark = b"." if b"." in text else b"," * (b"," in text)
+            self._decimal_mark = next((mark for mark in (b".", b",") if mark in text), b"")
 
     def _parse(self, *, finished: bool) -> list[Block]:
         if not self._lines:
@@ -167,7 +168,8 @@ class Parser:
         first, *rows = self._lines[:3]
         if coordinates >= len(KINDS):
             self._fail(first.number, f"starts with {coordinates} tabs, not 0 to 3. {WAY_OUT}")
-        self._check_channels(channels := len(first.text.split()), first)
+        channels = len(first.text.split())
+        self._check_channels(channels, first)
         axis = self._numbers([first], channels, 0)[0][0]
         self._check_axis(axis, first)
         header = parse_header(self._header)

@@ -3,11 +3,10 @@
 import dataclasses
 import time
 from contextlib import suppress
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from benchside.drivers.folder import Arrival, natural_order
-from benchside.drivers.hr800.export import TEXT_SUFFIXES, Export
+from benchside.drivers.hr800.export import Export
 from benchside.drivers.hr800.header import stage_position
 from benchside.drivers.hr800.settings import HR800Settings
 from benchside.streams import TEXT, Column, Layout, Outlet, Status
@@ -25,7 +24,6 @@ class Progress(NamedTuple):
 class Points:
     def __init__(self, settings: HR800Settings, out: Outlet) -> None:
         self._settings = settings
-        self._pattern = settings.point_pattern
         self._out = out
         self._added_at = time.perf_counter()
 
@@ -35,26 +33,19 @@ class Points:
         layout = self._out.layout
         return str(layout.attributes["file"]) if layout and "file" in layout.fields else ""
 
-    def map_of(self, arrival: Arrival) -> str:
-        """Such as "tooth.txt" for tooth_0007.txt, and "" for a file that is no point."""
-        path, parts = PurePosixPath(arrival.name), self._parts(arrival)
-        if parts is None or path.suffix.lower() not in TEXT_SUFFIXES:
-            return ""
-        return str(path.with_name(parts.get("map", "points") + path.suffix))
-
     def in_order(self, arrivals: list[Arrival]) -> list[Arrival]:
         """The open map's points, then files that are no points, then the other maps."""
 
         def key(arrival: Arrival) -> tuple[object, ...]:
-            name, parts = self.map_of(arrival), self._parts(arrival) or {}
+            name, parts = self._settings.point_of(arrival.name)
             place = int(parts.get("index", arrival.stamp.modified_ns))
             return name != self.open_map, natural_order(name), place, natural_order(arrival.name)
 
         return sorted(arrivals, key=key)
 
     def add(self, arrival: Arrival, export: Export) -> None:
-        out, name, parts = self._out, self.map_of(arrival), self._parts(arrival) or {}
-        progress = self._progress()
+        name, parts = self._settings.point_of(arrival.name)
+        out, progress = self._out, self._progress()
         pause_s = (arrival.stamp.modified_ns - progress.modified_ns) / 1e9
         if progress.map_name != name or pause_s > self._settings.quiet_s:
             if out.rows or self.open_map != name:
@@ -96,10 +87,6 @@ class Points:
 
     def _progress(self) -> Progress:
         return Progress(*self._out.ledger.get("points", ()))
-
-    def _parts(self, arrival: Arrival) -> dict[str, str] | None:
-        found = self._pattern.fullmatch(PurePosixPath(arrival.name).stem)
-        return found.groupdict() if found else None
 
     def _place(
         self, parts: dict[str, str], progress: Progress, point: Layout

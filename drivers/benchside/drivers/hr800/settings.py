@@ -2,11 +2,14 @@
 
 import math
 import re
-from typing import Literal, Self
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from benchside.drivers.folder import FolderSettings
+from benchside.drivers.hr800.export import TEXT_SUFFIXES
 
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
 _PLACEHOLDERS = {
@@ -16,6 +19,11 @@ _PLACEHOLDERS = {
     "{y}": f"(?P<y>{_NUMBER})",
     "*": ".*?",
 }
+
+
+class PointName(NamedTuple):
+    map: str  # Such as "tooth.txt" for tooth_0007.txt, and "" for a file that is no point.
+    parts: dict[str, str]  # What stands for each placeholder.
 
 
 class HR800Settings(FolderSettings):
@@ -43,10 +51,13 @@ class HR800Settings(FolderSettings):
     def expected_points(self) -> int | None:
         return self.count or (math.prod(self.grid) if self.grid else None)
 
-    @property
-    def point_pattern(self) -> re.Pattern[str]:
-        parts = re.split(r"(\{.*?\}|\*)", self.point_name.removesuffix(".txt"))
-        return re.compile("".join(_PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)
+    def point_of(self, name: str) -> PointName:
+        path = PurePosixPath(name)
+        found = _pattern(self.point_name).fullmatch(path.stem)
+        parts = found.groupdict() if found else {}
+        if not found or path.suffix.lower() not in TEXT_SUFFIXES:
+            return PointName("", parts)
+        return PointName(str(path.with_name(parts.get("map", "points") + path.suffix)), parts)
 
     @model_validator(mode="after")
     def _points_make_sense(self) -> Self:
@@ -63,3 +74,9 @@ class HR800Settings(FolderSettings):
         if self.step_um and not self.grid:
             raise ValueError("step_um needs grid")
         return self
+
+
+@cache
+def _pattern(point_name: str) -> re.Pattern[str]:
+    parts = re.split(r"(\{.*?\}|\*)", point_name.removesuffix(".txt"))
+    return re.compile("".join(_PLACEHOLDERS.get(p, re.escape(p)) for p in parts), re.IGNORECASE)

@@ -17,7 +17,7 @@ from benchside.drivers.hr800.header import (
     spectra_of,
     unit_name,
 )
-from benchside.drivers.hr800.parser import PICTURE
+from benchside.drivers.hr800.parser import NO_END, PICTURE
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Segment
 from benchside.streams.numerals import NUMBER, is_spreadsheet_error, number
 from benchside.streams.table_start import (
@@ -61,10 +61,7 @@ def read_spectra(path: Path, allow_pictures: bool) -> tuple[Segment, str]:
         return spectra, f"{gaps} of its {spectra.rows} spectra have missing values"
     if any(NOT_DECODED in str(name) for name in spectra.block.get("name", ())):
         return spectra, 'accents in its names are lost. Save it as "CSV UTF-8"'
-    return (
-        spectra,
-        "" if has_end else "its last line has no end, so its last number may be cut short",
-    )
+    return spectra, "" if has_end else NO_END
 
 
 def _table(text: Text) -> Table:

@@ -1,11 +1,11 @@
 """Reading the device for as long as the driver runs, through every unplugging."""
 
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from benchside.drivers.skalar import dataq
+from benchside.drivers.skalar.decoder import Decoder, Gap
 from benchside.drivers.skalar.notices import Notices
 from benchside.drivers.skalar.port import Port
-from benchside.drivers.skalar.protocol import Decoder, Gap
 from benchside.drivers.skalar.settings import SkalarSettings
 from benchside.drivers.skalar.text import TextDecoder
 from benchside.drivers.skalar.writer import SegmentWriter
@@ -23,19 +23,23 @@ def acquire(settings: SkalarSettings, out: Outlet) -> None:
     out.report("connecting", settings.port or settings.serial_number)
     while True:
         try:
-            with closing(Port(settings)) as port:
-                if settings.protocol == "dataq":
-                    with dataq.scanning(port, settings) as decoder:
-                        Connection(settings, port, decoder, out, notices).record()
-                else:
-                    Connection(settings, port, TextDecoder(settings), out, notices).record()
+            with closing(Port(settings)) as port, _decoding(port, settings) as decoder:
+                Connection(settings, port, decoder, out, notices).record()
         except BenchsideError as error:
             notices.failure(str(error))
         if not out.wait(RETRY_S):
             return
 
 
+def _decoding(port: Port, settings: SkalarSettings) -> AbstractContextManager[Decoder]:
+    if settings.protocol == "dataq":
+        return dataq.scanning(port, settings)
+    return nullcontext(TextDecoder(settings))
+
+
 class Connection:
+    """One opening of the port: bytes go to the decoder, and its rows to the writer."""
+
     def __init__(
         self, settings: SkalarSettings, port: Port, decoder: Decoder, out: Outlet, notices: Notices
     ) -> None:
@@ -46,8 +50,10 @@ class Connection:
     def record(self) -> None:
         """Returns when the driver should finish, and raises if the port must be opened again."""
         try:
-            while self._out.wait(0 if self._read() > BACKLOG_BYTES else BLOCK_S):
-                pass
+            while True:
+                is_behind = self._read() > BACKLOG_BYTES
+                if not self._out.wait(0 if is_behind else BLOCK_S):
+                    break
             self._take(self._port.read())
         except BenchsideError as error:
             self._end_stretch(Status.OUTAGE, str(error))
@@ -55,6 +61,7 @@ class Connection:
         self._end_stretch(Status.STOPPED, "Recording was stopped.")
 
     def _read(self) -> int:
+        """Returns how many bytes were waiting."""
         polled_ns = self._out.clock.now_ns()
         if data := self._port.read():
             self._take(data)

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from benchside.drivers.skalar.alignment import Aligner
+from benchside.drivers.skalar.decoder import Decoder
 from benchside.drivers.skalar.lowpass import Decimator
 from benchside.drivers.skalar.port import Port
-from benchside.drivers.skalar.protocol import Decoder
 from benchside.drivers.skalar.settings import DEFAULT_RATE_HZ, EYES, SkalarSettings
 from benchside.streams import Array, BenchsideError
 
@@ -67,9 +67,8 @@ class DataqDecoder(Decoder):
         self.commands.append(f"srate {srate}")
         self.rate_hz = CLOCK_HZ / (srate * factor)
 
-        self._head: bytes | None = (
-            b""  # The first bytes, until it is clear whether they are an echo.
-        )
+        # The first bytes, until it is clear whether they are an echo.
+        self._head: bytes | None = b""
         self._rows = 0
 
     @property

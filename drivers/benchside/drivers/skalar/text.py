@@ -12,15 +12,14 @@ import numpy as np
 
 from benchside.drivers.skalar.continuity import Continuity
 from benchside.drivers.skalar.counter import Counter
-from benchside.drivers.skalar.protocol import Decoder, Gap
-from benchside.drivers.skalar.settings import COUNTER, POSITIONS, SkalarSettings
+from benchside.drivers.skalar.decoder import Decoder, Gap
+from benchside.drivers.skalar.settings import COUNTER, EYES, POSITIONS, SkalarSettings
 from benchside.streams import Array
 
 WHOLE = rb"(-?\d{1,20})"
 NUMBER = rb"([-+]?(?:\d{1,10}(?:\.(\d+))?(?:e[-+]?0*[01]?\d)?|nan))"
 LONGEST_LINE = 1000
 FIXED_FORMAT_LINES = 200
-EYES = ("left", "right")
 
 
 class Line(NamedTuple):

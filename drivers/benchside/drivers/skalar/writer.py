@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from benchside.drivers.skalar.decoder import Decoder
 from benchside.drivers.skalar.health import channel_fault
 from benchside.drivers.skalar.notices import Notices
-from benchside.drivers.skalar.protocol import Decoder
 from benchside.drivers.skalar.settings import (
     DEFAULT_RATE_HZ,
     EYES,
