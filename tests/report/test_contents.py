@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchside.cli.summary import print_run
 from benchside.recording import open_run
 from benchside.report import contents, histology, jung
 from benchside.simulators.hr800.samples import mixture_map
@@ -170,6 +171,23 @@ def test_outages_and_refused_files_are_flagged(tmp_path, report):
     assert outage["streams"].startswith("eye, onsets")
     assert [row["message"] for row in written["Refused files"].records] == [events[0].message]
     assert [row["message"] for row in written["Events"].records] == ["Reconnected."]
+
+
+def test_stopping_the_daemon_cuts_a_map_short_but_not_a_tracker(tmp_path, report, capsys):
+    def stopped(one):
+        return [Segment(one.layout, one.block, Status.STOPPED, "The daemon was stopped.")]
+
+    eye = stopped(making.eye(making.DualMode().session(2)))
+    path = make_run(
+        tmp_path / "a.h5", {"eye": eye, "raman": stopped(making.raman_map())}, "vergence"
+    )
+
+    ends = [row for row in report(path)["Not complete"].records if row["status"] == "stopped"]
+    assert [row["streams"] for row in ends] == ["raman"]
+    with open_run(path) as run:
+        print_run(run)
+    lines = [line for line in capsys.readouterr().out.splitlines() if "was stopped" in line]
+    assert lines == ["raman stopped: The daemon was stopped."]
 
 
 def test_every_real_raman_file_has_a_report(shared_data, rig):

@@ -6,6 +6,7 @@ from benchside.cli.terminal import event_line, print_line, print_table
 from benchside.processing.classification.wording import describe_label
 from benchside.recording import StoredRun, StoredSegment
 from benchside.recording.catalogue import input_files
+from benchside.recording.shortfalls import usual_stops
 from benchside.streams import Status
 from benchside.streams.wording import listed
 
@@ -87,10 +88,12 @@ def _findings(segments: list[StoredSegment]) -> list[str]:
 def _remarks(run: StoredRun, stream: str) -> dict[tuple[str, str], list[str]]:
     """The segments that have each status and reason, or each note."""
     sources, remarks = run[run.plan.root(stream)], defaultdict(list)
+    usual = usual_stops(run, stream)
     for index, segment in enumerate(run[stream]):
         about = sources[index].attributes if len(sources) == len(run[stream]) else {}
         how = "" if segment.status == Status.COMPLETE else f" {segment.status}"
-        for remark in ((how, segment.reason), ("", str(segment.attributes.get("note", "")))):
+        reason = "" if (segment.status, segment.reason) in usual else segment.reason
+        for remark in ((how, reason), ("", str(segment.attributes.get("note", "")))):
             if remark[1]:
                 remarks[remark].append(str(about.get("file", f"segment {index + 1}")))
     return remarks

@@ -42,12 +42,20 @@ def shortfalls(run: StoredRun, alive: Callable[[], None] = lambda: None) -> Iter
             yield Finding("missing", stream or "the daemon", f"{event.kind}: {event.message}")
 
 
+def usual_stops(run: StoredRun, stream: str) -> set[tuple[Status, str]]:
+    """The status and reason of its source's segments that lack nothing for having been stopped."""
+    return {(s.status, s.reason) for s in run.get(run.plan.root(stream), ()) if _is_usual_stop(s)}
+
+
+def _is_usual_stop(segment: StoredSegment) -> bool:
+    """Samples must stop some time, but a map that was stopped lacks its last points."""
+    return segment.status == Status.STOPPED and segment.layout.continuous
+
+
 def _ending(segment: StoredSegment, where: str) -> Iterator[Finding]:
-    is_stopped = segment.status == Status.STOPPED
-    # Samples must stop some time, but a map that was stopped lacks its last points.
-    if segment.status == Status.COMPLETE or (is_stopped and segment.layout.continuous):
+    if segment.status == Status.COMPLETE or _is_usual_stop(segment):
         return
-    is_missing = is_stopped or segment.status in MISSING_STATUSES
+    is_missing = segment.status in (Status.STOPPED, *MISSING_STATUSES)
     if not is_missing and not segment.reason:
         return
     after = f" after row {segment.rows:,}" if segment.rows else ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchside.recording.shortfalls import usual_stops
 from benchside.report.document import part_of, table
 from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
@@ -75,12 +76,13 @@ def _segments(run: Run, most: int) -> Iterator[Flag]:
     ends: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     notes: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for stream in (name for name in run.file if name not in (MARKS, DECISIONS)):
-        root = run.plan.root(stream)
+        root, usual = run.plan.root(stream), usual_stops(run.file, stream)
         for index, part in enumerate(run.parts(stream)):
             is_own = "segments" not in part.layout.attributes and index < len(run.parts(root))
             name = run.segment_name(root, index) if is_own else "the whole run"
-            if part.close and part.close.reason:
-                ends[root, part.close.status, part.close.reason][name].append(stream)
+            close = part.close
+            if close and close.reason and (close.status, close.reason) not in usual:
+                ends[root, close.status, close.reason][name].append(stream)
             if note := part.layout.attributes.get("note"):
                 notes[root, "", str(note)][name].append(stream)
     level = _gravity({status for _, status, _ in ends})

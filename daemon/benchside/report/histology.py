@@ -33,7 +33,7 @@ def sections(run: Run, source: str, most: int) -> list[Section]:
     first = Section(source, counts([(source, found)]))
     last = Section("All images", [_gallery(found, most)], level=2)
     if len(found) > most:
-        rows = ([shot.file, shot.verdict, ", ".join(shot.flags)] for shot in found[:MOST_LISTED])
+        rows = ([s.file, s.verdict, ", ".join(s.further_flags)] for s in found[:MOST_LISTED])
         caption = part_of(MOST_LISTED, len(found))
         last.panels.append(table("Each one", ["file", "label", "flags"], rows, caption))
     by_label: dict[str, Shot] = {}

@@ -51,7 +51,7 @@ def view(run: RunData, stream: str, selection: Selection) -> list[Panel]:
 
 
 def item(shot: Shot) -> Item:
-    cells = [shot.verdict, ", ".join(shot.flags), shot.file]
+    cells = [shot.verdict, ", ".join(shot.further_flags), shot.file]
     return Item(cells, shot.thumbnail(), flagged=bool(shot.flags))
 
 

@@ -82,6 +82,11 @@ class Shot:
             return f"unfamiliar, nearest to {self.label}"
         return f"{self.label} {percent(self.values['probability'])}"
 
+    @property
+    def further_flags(self) -> list[str]:
+        """Those that the verdict has not named."""
+        return [flag for flag in self.flags if not self.verdict.startswith(f"{flag},")]
+
     def pixels(self) -> Array:
         return self.field(self.part, self.part.layout.signal)
 

@@ -7,10 +7,10 @@ from benchside.cli.options import config_option, running_daemon
 
 @click.command()
 @click.argument("name")
-@click.option("--operator")
-@click.option("--project")
-@click.option("--sample")
-@click.option("--notes")
+@click.option("--operator", help="Who is measuring.")
+@click.option("--project", help="What it is for.")
+@click.option("--sample", help="What is measured. `labels` takes it for the patient.")
+@click.option("--notes", help="Free text.")
 @click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="Any metadata.")
 @config_option
 def command(name: str, pairs: tuple[str, ...], config: Path, **usual: str | None) -> None:

@@ -31,8 +31,8 @@ export const number = (value, digits = 4) =>
   Number(value.toPrecision(digits)).toLocaleString("en", { maximumSignificantDigits: digits });
 
 export function bytes(count) {
-  const power = Math.min(4, Math.max(1, Math.floor(Math.log10(count || 1) / 3)));
-  return `${number(count / 1000 ** power, 3)} ${["", "kB", "MB", "GB", "TB"][power]}`;
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(count, 1)) / 3));
+  return `${number(count / 1000 ** power, 3)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 export function duration(seconds) {

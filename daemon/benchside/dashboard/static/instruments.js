@@ -104,7 +104,9 @@ class Instrument {
       this.run && this.run !== status.run?.number && "showing an earlier run",
     ];
     this.facts.textContent = facts.filter(Boolean).join(" · ");
-    this.problem.textContent = source.last_error && `Last error: ${source.last_error}`;
+    // A device that is back needs nothing more, but a refused file is still to be exported again.
+    const matters = source.last_error && (source.in_trouble || source.refusals);
+    this.problem.textContent = matters ? `Last error: ${source.last_error}` : "";
   }
 }
 
