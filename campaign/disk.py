@@ -23,7 +23,7 @@ from campaign.scenario import Outcome, Scenario
 DISK_MB = 96
 ROW_BYTES = 3 * 10**6
 # A command is refused while the disk takes nothing, so the operator keeps still.
-LOAD = Load(stages=False, map_s=1, map_points=20, mark_s=3600, eye_speed=1)
+LOAD = Load(stages=False, map_s=4, map_points=20, mark_s=3600, eye_speed=1)
 
 
 class Trial:

@@ -39,7 +39,8 @@ class Disk:
     def spend(self, size: int) -> None:
         """Accounts for a write that is about to happen."""
         self.room -= 2 * size  # Once in the journal, and once more in the file.
-        if self.room < 0 and not self.alarm:
+        # Before a large write, in case somebody else has taken the room since the last check.
+        if (self.room < 0 or size > ENDING_BYTES) and not self.alarm:
             self._measure(size)
         if self.alarm:
             self._held_bytes = max(self._held_bytes, size)
