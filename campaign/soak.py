@@ -45,7 +45,9 @@ def soak(folder: Path, size: int, seed: int) -> Outcome:
     for measure, allowed in ALLOWED.items():
         levels = {name: _levels(each) for (m, name), each in readings.items() if m == measure}
         for name, (early, late) in levels.items():
-            outcome.expect(late - early <= allowed, f"{measure}: {name} rose {early} to {late}.")
+            outcome.expect(
+                late - early <= allowed, f"{measure}: {name} rose by {late - early:.0f}."
+            )
         early, late = np.sum(list(levels.values()), axis=0)
         most = max(late - early for early, late in levels.values())
         each = f"; at most {most:+.0f} in a process" if len(levels) > 1 else ""

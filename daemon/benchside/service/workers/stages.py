@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import logging
 import os
 import threading
@@ -30,6 +31,7 @@ RUNS_AT_ONCE = 3
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     stages = _Stages(brief, Turns(pulse, brief.verdicts))
     stages.prepare()
+    gc.freeze()  # Keeps the collection after each run quick.
     pool, last = ThreadPoolExecutor(RUNS_AT_ONCE), 0
     with Connection(brief.folders) as hub:
         for runs in unsealed_runs(hub):
@@ -58,6 +60,7 @@ class _Stages:
             thread.start()
         for thread in threads:
             thread.join()
+        gc.collect()  # Beside all that Numba holds, Python would seldom do so by itself.
         return_freed_memory()
 
     def _thread(self, run: int, name: str) -> None:
