@@ -131,7 +131,8 @@ def _leave_replies_unread(rig: Rig, lab: Lab, clients: int, found: Outcome) -> N
             wide.push_many(row=piece)
             wide.flush()
     with _context() as context:
-        for client in [RawClient(rig, context) for _ in range(clients)] * 5:
+        stuck = [RawClient(rig, context) for _ in range(clients)]
+        for client in stuck * 5:
             client.send(op="read", stream="wide", run=1, offset=0)
         with lab.subscribe("wide", start="run", timeout_s=PATIENCE_S) as blocks:
             counts = itertools.accumulate(block.rows for block in blocks)
