@@ -34,9 +34,7 @@ Readings = defaultdict[tuple[str, str], list[float]]
 def soak(folder: Path, size: int, seed: int) -> Outcome:
     """`size` is in hours."""
     readings: Readings = defaultdict(list)
-    with Rig(
-        folder, seed, LOAD, patches=["campaign.patches.patience:retire_journals_sooner"]
-    ) as rig:
+    with Rig(folder, seed, LOAD, patches=["campaign.patches.patience:settle_sooner"]) as rig:
         processes = rig.daemon.processes()
         while _hours(rig) < size:
             _read(rig, processes, readings)
@@ -74,10 +72,9 @@ def _read(rig: Rig, processes: dict[str, psutil.Process], readings: Readings) ->
 
 
 def _levels(values: list[float]) -> tuple[float, float]:
-    """The lower quartile, since what is leaked stays, and what a run holds comes and goes."""
-    quarters = np.array_split(values, 4)
-    early, late = (np.quantile(quarters[n], 0.25, method="lower") for n in (1, 3))
-    return float(early), float(late)
+    """The least in each, since what is leaked stays, and what a run holds comes and goes."""
+    _, early, _, late = np.array_split(values, 4)
+    return float(early.min()), float(late.min())
 
 
 SCENARIOS = [Scenario("soak", soak, 24)]

@@ -2,12 +2,14 @@
 
 import math
 
-from benchside.hub import runs
+from benchside.hub import runs, syncing
 from benchside.service import child
 from campaign.patches import replace
 
 
-def retire_journals_sooner() -> None:
+def settle_sooner() -> None:
+    """The pool for fsync gains threads only at busy moments, and would be slow to fill."""
+    replace(syncing, "AT_ONCE", 2)
     replace(runs, "KEEP_SEALED_S", 3)
 
 
