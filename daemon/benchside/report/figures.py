@@ -59,7 +59,7 @@ def _grid(panels: Sequence[Lines | Raster], columns: int, width: float, *, share
     alike = len(rasters) == len(panels) and len({raster.extent for raster in rasters}) == 1
     left = LEFT if any(panel.y_label or panel.x_label for panel in panels) else 0.02
     below = BELOW if any(panel.x_label for panel in panels) else 0.02
-    bars = [COLOUR_BAR + TEXT_LINE * bool(r.scale[2]) for r in rasters if r.scale]
+    bars = [COLOUR_BAR + (TEXT_LINE if r.scale[2] else 0) for r in rasters if r.scale]
     right, between = max([GAP, *bars]), 0 if alike or shared else left
     across = (width - left + between) / columns - right - between
     tall = max(_tall(panel, across) for panel in panels)
@@ -115,7 +115,8 @@ def _axes(figure: Figure, left: float, top: float, across: float, tall: float) -
 def _figure(width: float, height: float, names: Sequence[str]) -> Figure:
     """With room for a legend of `names` below the axes, where it hides no data."""
     rows = -(-len(set(names)) // _legend_columns(names, width))
-    return Figure((width, height + rows * (TEXT_LINE + 0.02) + 0.1 * bool(rows)))
+    legend = rows * (TEXT_LINE + 0.02) + 0.1 if rows else 0
+    return Figure((width, height + legend))
 
 
 def _legend_names(panel: Lines | Raster) -> list[str]:

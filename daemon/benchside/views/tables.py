@@ -36,4 +36,6 @@ def cell(name: str, column: Column, value: Any) -> str:
 def text(value: Any) -> str:
     if isinstance(value, np.floating):
         return f"{value:.4g}" if np.isfinite(value) else "–"
-    return ("yes" if value else "no") if isinstance(value, np.bool_) else str(value)
+    if isinstance(value, np.bool_):
+        return "yes" if value else "no"
+    return str(value)

@@ -47,11 +47,10 @@ def outcome_of(run: StoredRun, notes: list[str], *, is_rerun: bool) -> Outcome:
 
 
 def _labels(segments: list[StoredSegment]) -> str:
-    counts = Counter(
-        ("unfamiliar" if reason else label) if label else "no label"
-        for segment in segments
-        for label, reason in zip(segment["label"], segment["reason"], strict=True)
-    )
+    counts = Counter[str]()
+    for segment in segments:
+        for label, reason in zip(segment["label"], segment["reason"], strict=True):
+            counts["unfamiliar" if label and reason else label or "no label"] += 1
     if counts.total() == 1:
         return str(*counts)
     return ", ".join(f"{count:,} {label}" for label, count in counts.most_common())

@@ -81,8 +81,10 @@ def command(
     if labels:
         refuse_existing(labels)
     # By default a training set has other patients than the images that it is tried on.
-    seed = int(bool(labels)) if seed is None else seed
-    interval = float(not labels) if interval is None else interval
+    if seed is None:
+        seed = 1 if labels else 0
+    if interval is None:
+        interval = 0 if labels else 1
     count = count or (None if play else 20)
     shots = played_shots(play) if play else drawn_shots(shape, suffix, seed)
 
@@ -101,7 +103,8 @@ def demo(folder: Path) -> Iterator[dict[str, Any]]:
 
     folder = folder.resolve()
     model = _train_on_drawings(folder / "training")
-    (images := folder / "images").mkdir(exist_ok=True)
+    images = folder / "images"
+    images.mkdir(exist_ok=True)
     steps = _save(drawn_shots(DEMO_SHAPE), images, "slow")
     tables = templates.tables("histology")
     tables["sources"]["camera"] |= {"folder": str(images), "take_existing": True}

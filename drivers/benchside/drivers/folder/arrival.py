@@ -120,7 +120,7 @@ class Arrival:
 
     def refuse(self, error: BenchsideError, out: Outlet) -> None:
         outcome = "foreign" if isinstance(error, Foreign) else "refused"
-        if outcome == "foreign" == self.earlier(out).outcome:
+        if outcome == "foreign" and self.earlier(out).outcome == "foreign":
             self.dismissed = True
         else:
             out.event("error", "refused", str(error), remember=self.memo(outcome))

@@ -1,12 +1,11 @@
 """Plain CSV tables, with a spectrum in each row or in each column."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchside.drivers.folder import Foreign, Unfinished
+from benchside.drivers.folder import Unfinished
 from benchside.drivers.hr800.header import (
     TAKEN_NAMES,
     USUAL_COORDINATES,
@@ -18,34 +17,33 @@ from benchside.drivers.hr800.header import (
     unit_name,
 )
 from benchside.drivers.hr800.parser import NO_END, PICTURE
+from benchside.drivers.hr800.table_axis import (
+    AXIS_WORDS,
+    FEWEST_CHANNELS,
+    LAYOUTS,
+    has_axis_on_top,
+    is_axis,
+    numbers_among,
+    table_of_spectra,
+)
 from benchside.streams import TEXT, Array, BenchsideError, Block, Column, Segment
-from benchside.streams.numerals import NUMBER, is_spreadsheet_error, number
+from benchside.streams.numerals import NUMBER, is_spreadsheet_error
 from benchside.streams.table_start import (
     cells_of,
-    table_of_numbers,
-    trimmed,
-    with_damaged_first_row,
 )
 from benchside.streams.tables import MAX_TABLE_BYTES, Table
 from benchside.streams.text import NOT_DECODED, Text
 
 TOP_BYTES = 2**20
 MAX_OTHER_COLUMNS = 200
-FEWEST_CHANNELS = 8
 COORDINATES = {"x": "µm", "y": "µm", "z": "µm"}  # With their usual units.
-AXIS_WORDS = re.compile(r"wave|shift|cm.{0,3}[1¹]|1/cm|\bnm\b|spectral.axis", re.IGNORECASE)
-EYE_WORDS = re.compile(r"time|left|right", re.IGNORECASE)
-LAYOUTS = (
-    'Put the spectral axis in the first row, or in a first column headed "Raman shift" or '
-    '"wavelength".'
-)
 
 
 def holds_spectra(path: Path) -> bool:
     """Whether the table begins like one of spectra, and not like an eye recording or labels."""
     try:
         with path.open("rb") as file:
-            _table(Text(path.name, file.read(TOP_BYTES)))
+            table_of_spectra(Text(path.name, file.read(TOP_BYTES)))
     except (OSError, BenchsideError):
         return False
     return True
@@ -53,46 +51,15 @@ def holds_spectra(path: Path) -> bool:
 
 def read_spectra(path: Path, allow_pictures: bool) -> tuple[Segment, str]:
     """The spectra, and a doubt about them if there is one."""
-    table = _table(Text.read(path, MAX_TABLE_BYTES))
+    table = table_of_spectra(Text.read(path, MAX_TABLE_BYTES))
     has_end = _check_end(table)
-    spectra = _in_rows(table) if _has_axis_on_top(table) else _in_columns(table)
+    spectra = _in_rows(table) if has_axis_on_top(table) else _in_columns(table)
     spectra = _as_exported(spectra, table, allow_pictures)
     if gaps := np.count_nonzero(~np.isfinite(spectra["intensity"]).all(axis=1)):
         return spectra, f"{gaps} of its {spectra.rows} spectra have missing values"
     if any(NOT_DECODED in str(name) for name in spectra.block.get("name", ())):
         return spectra, 'accents in its names are lost. Save it as "CSV UTF-8"'
     return spectra, "" if has_end else NO_END
-
-
-def _table(text: Text) -> Table:
-    """The header is the first line of numbers if that is an axis, or else the line above it."""
-    if not any(map(str.strip, text.lines())):
-        raise Unfinished(f"{text.name} is empty. Export it again.")
-    if table := table_of_numbers(text):
-        cells = trimmed(cells_of(next(text.lines(table.header_line)), table.separator)) or [""]
-        if AXIS_WORDS.search(cells[0]) or _is_axis(_numbers(cells)):
-            return replace(table, header=cells, header_line=table.header_line + 1)
-        table = _with_names_above(with_damaged_first_row(table))
-        # An unnamed first column that starts at 0 or 1 is a clock, or counts the rows.
-        could_be_axis = NUMBER.fullmatch(cells[0]) and number(cells[0]) not in (0, 1)
-        first, names = table.header[0], " ".join(table.header)
-        is_unnamed = first.casefold() in ("", "x") and not EYE_WORDS.search(names)
-        if AXIS_WORDS.search(first) or (is_unnamed and could_be_axis):
-            return table
-    raise Foreign(f"{text.name} is not a table of spectra. {LAYOUTS}")
-
-
-def _with_names_above(table: Table) -> Table:
-    """They are in the nearest line that could head so many columns."""
-    lines = [trimmed(cells_of(line, table.separator)) for line in table.titles()]
-    for at, names in reversed(list(enumerate(lines))):
-        if len(names) >= len(table.header) and "=" not in names[0]:
-            upper = lines[at - 1] if at else []
-            is_units = len(upper) == len(names) and not len(_numbers(names))
-            if is_units and AXIS_WORDS.search(upper[0]):
-                names = [f"{upper[0]} {names[0]}", *upper[1:]]
-            return replace(table, header=names, header_line=at + 1)
-    return table
 
 
 def _check_end(table: Table) -> bool:
@@ -127,46 +94,15 @@ def _as_exported(spectra: Segment, table: Table, allow_pictures: bool) -> Segmen
     return Segment(layout, block)
 
 
-def _numbers(cells: list[str]) -> Array:
-    return np.array([number(cell) for cell in cells if NUMBER.fullmatch(cell)])
-
-
 def _is_damaged(cell: str, nearest: Array) -> bool:
     """Whether a cell at an end of the axis belongs to it. `nearest` are the values from there."""
     expected, step = 2 * nearest[0] - nearest[1], abs(nearest[1] - nearest[0])
-    continues = (abs(_numbers(re.findall(r"-?\d+(?:[.,]\d+)?", cell)) - expected) < step / 2).any()
+    continues = (
+        abs(numbers_among(re.findall(r"-?\d+(?:[.,]\d+)?", cell)) - expected) < step / 2
+    ).any()
     is_mostly_digits = len(re.findall(r"\d", cell)) > max(len(re.findall(r"[^\d.,\s]", cell)), 1)
     # An axis that counts its channels may well follow a heading such as "T0".
     return bool(is_spreadsheet_error(cell) or is_mostly_digits or (continues and expected > 9))
-
-
-def _is_axis(values: Array) -> bool:
-    is_ordered = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
-    return len(values) >= FEWEST_CHANNELS and bool(is_ordered and np.isfinite(values).all())
-
-
-def _counts(values: Array) -> bool:
-    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
-
-
-def _has_axis_on_top(table: Table) -> bool:
-    """Where both the top and the side could be the axis, the corner between them decides."""
-    top, corner = _numbers(table.header), table.header[0]
-    if not _is_axis(top):
-        return False
-    lines = table.text.lines(table.header_line)
-    side = _numbers([cell for line in lines for cell in cells_of(line[:80], table.separator)[:1]])
-    if not _is_axis(side):
-        return True
-    if AXIS_WORDS.search(corner) or _counts(top) != _counts(side):
-        return _counts(side)
-    if corner or not table.header[1]:
-        return True
-    raise table.error(
-        table.header_line,
-        "either the first row or the first column could be the spectral axis. In the first cell, "
-        'write what that column holds, such as "Raman shift" or "time".',
-    )
 
 
 def _in_rows(table: Table) -> Segment:
@@ -209,7 +145,7 @@ def _in_columns(table: Table) -> Segment:
     axis, names = values[0], table.header[1:]
     if len(gaps := np.flatnonzero(~np.isfinite(axis))):
         raise table.error(table.line_of(gaps[0]), "a number of the spectral axis is missing.")
-    if not _is_axis(axis):
+    if not is_axis(axis):
         signs = np.sign(np.diff(axis))
         turn = int(np.argmax(signs != signs[:1])) + 1 if len(axis) >= FEWEST_CHANNELS else 0
         raise table.error(

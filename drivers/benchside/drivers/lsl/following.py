@@ -109,4 +109,5 @@ def mismatch(wanted: dict[str, str], matches: list[Description], streams: list[D
         )
     having = " and ".join(f'{key} = "{value}"' for key, value in wanted.items())
     seen = ", ".join(sorted({f'"{stream.name}"' for stream in streams})) or "none"
-    return f"No LSL stream {f'with {having} ' * bool(having)}is to be seen. Those seen: {seen}."
+    sought = f"stream with {having}" if having else "stream"
+    return f"No LSL {sought} is to be seen. Those seen: {seen}."

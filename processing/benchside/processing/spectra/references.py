@@ -82,5 +82,10 @@ def _read(path: Path, size: int, modified_ns: int) -> Reference:
             f"{path.name}: the first column neither rises nor falls. {TWO_COLUMNS}"
         )
     header = "\n".join(line.strip(' "\n')[:100] for line in table.titles())
-    unit = "nm" if AXIS_IN_NM.search(header) else RAMAN_SHIFT * bool(AXIS_IN_SHIFTS.search(header))
-    return Reference(path.name, text.sha256, Constant(axis, unit), intensity)
+    return Reference(path.name, text.sha256, Constant(axis, _unit_in(header)), intensity)
+
+
+def _unit_in(header: str) -> str:
+    if AXIS_IN_NM.search(header):
+        return "nm"
+    return RAMAN_SHIFT if AXIS_IN_SHIFTS.search(header) else ""

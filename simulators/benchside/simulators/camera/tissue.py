@@ -74,10 +74,9 @@ class Section:
         centres += 0.12 * radius * self.random.normal(size=(len(centres), 2)) @ [1, 1j]
         middle = complex(*self.shape[::-1]) / 2
         offsets = centres - middle
-        in_view = (abs(offsets.real) < middle.real + radius) & (
-            abs(offsets.imag) < middle.imag + radius
-        )
-        for centre in centres[in_view]:
+        in_width = abs(offsets.real) < middle.real + radius
+        in_height = abs(offsets.imag) < middle.imag + radius
+        for centre in centres[in_width & in_height]:
             self._add_crypt(centre, radius * self.random.uniform(0.85, 1.1))
 
     def _add_crypt(self, centre: complex, radius: float) -> None:
@@ -137,11 +136,8 @@ class Section:
 
     def _scatter(self, pixels_each: int) -> Array:
         height, width = self.shape
-        points: Array = self.random.random((height * width // pixels_each, 2)) @ [
-            width,
-            1j * height,
-        ]
-        return points
+        shares = self.random.random((height * width // pixels_each, 2))
+        return np.asarray(shares @ [width, 1j * height])
 
     def _smooth_noise(self, grain_pixels: float) -> Array:
         coarse_shape = [int(side / grain_pixels) + 2 for side in self.shape]

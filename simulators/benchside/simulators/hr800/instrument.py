@@ -79,9 +79,8 @@ class SimulatedMap:
             light = self.abundances[rows] @ self.pure + glow[rows, None] * hump
             counts = rng.poisson(self.conditions.counts * focus[rows, None] * light)
             counts += np.rint(rng.normal(DARK_COUNTS, READ_NOISE_COUNTS, hump.shape)).astype(int)
-            point, channel, added = self.spikes[
-                self.spikes[:, 0] // BLOCK_ROWS == start // BLOCK_ROWS
-            ].T
+            in_block = self.spikes[:, 0] // BLOCK_ROWS == start // BLOCK_ROWS
+            point, channel, added = self.spikes[in_block].T
             np.add.at(counts, (point - start, channel), added)
             yield counts.astype(np.float32)
 
