@@ -1,15 +1,18 @@
 """Text and attributes in HDF5, such that any reader sees them and ours gets them back unchanged."""
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5a, h5s, h5t
 
 from benchside.streams.layout import RESERVED_ATTRIBUTES
 
 FORMAT_VERSION = 1
+TEXT_DTYPE = h5py.string_dtype()
 
 
 def segment_name(index: int) -> str:
@@ -21,19 +24,32 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
-def write_attributes(node: h5py.HLObject, attributes: Mapping[str, Any]) -> None:
-    """What HDF5 has no type for is stored as JSON, and listed in `json_attributes`."""
-    as_json = []
+def as_stored(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """What HDF5 has no type for becomes JSON, and is listed in `json_attributes`."""
+
+    def has_type(value: object) -> bool:
+        return isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63)
+
+    as_json = {
+        key: json.dumps(value, ensure_ascii=False)
+        for key, value in attributes.items()
+        if not has_type(value)
+    }
+    return {**attributes, **as_json, **({"json_attributes": list(as_json)} if as_json else {})}
+
+
+def write_attributes(node: h5py.HLObject, /, **attributes: Any) -> None:
+    """New ones: numbers, text or lists of text. A small run has hundreds, and `attrs` is slow."""
     for key, value in attributes.items():
-        if isinstance(value, str):
-            node.attrs[key] = storable(value)
-        elif isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
-            node.attrs[key] = value
-        else:
-            node.attrs[key] = storable(json.dumps(value, ensure_ascii=False))
-            as_json.append(key)
-    if as_json:
-        node.attrs["json_attributes"] = as_json
+        stored = storable(value) if isinstance(value, str) else value
+        array = np.array(stored, TEXT_DTYPE if isinstance(value, str | list) else None)
+        in_file, in_memory, space = _forms(array.dtype, array.shape)
+        h5a.create(node.id, key.encode(), in_file, space).write(array, in_memory)
+
+
+@functools.cache
+def _forms(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    return h5t.py_create(dtype, logical=True), h5t.py_create(dtype), h5s.create_simple(shape)
 
 
 def read_attributes(node: h5py.HLObject) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from imagecodecs import deflate_encode
 from isal import isal_zlib
 
-from benchside.recording.attributes import storable
+from benchside.recording.attributes import TEXT_DTYPE, storable, write_attributes
 from benchside.recording.checksums import CRC32, values_crc
 from benchside.streams import TEXT, Array, Column
 
@@ -55,6 +55,7 @@ class DatasetWriter:
         self._pool = pool
         self._text = column.dtype == TEXT
         self._hurry = rows * column.row_bytes > HURRIED_BYTES
+        self._total_rows = rows
         self._rows = self._crc = 0
         self._held: list[Array] = []
         self._compressing: deque[tuple[tuple[int, ...], Future[bytes]]] = deque()
@@ -63,28 +64,30 @@ class DatasetWriter:
         if not self._text and rows * column.row_bytes >= SMALLEST_COMPRESSED_BYTES:
             self._chunks = _chunk_shape(column, rows)
             filters = {"chunks": self._chunks, "shuffle": True, "compression": "gzip"}
-        dtype = h5py.string_dtype() if self._text else column.dtype
+        dtype = TEXT_DTYPE if self._text else column.dtype
         self.dataset = group.create_dataset(name, (rows, *column.shape), dtype, **filters)
 
     def append(self, values: Array) -> None:
         if self._text:
-            values = np.array([storable(text) for text in values], object)
+            values = np.array([storable(text) for text in values], TEXT_DTYPE)
         self._crc = values_crc(values, self._crc)
         if self._chunks:
             self._hold(values)
+        elif len(values) == self._total_rows:  # Which spares h5py's slow selecting.
+            self.dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(values))
         else:
             self.dataset[self._rows : self._rows + len(values)] = values
             self._rows += len(values)
 
     def finish(self) -> h5py.Dataset:
         self._store(leave=0)
-        self.dataset.attrs[CRC32] = np.uint32(self._crc)
+        write_attributes(self.dataset, **{CRC32: np.uint32(self._crc)})
         return self.dataset
 
     def _hold(self, values: Array) -> None:
         self._held.append(values)
         step, held = self._chunks[0], sum(map(len, self._held))
-        is_last = self._rows + held == len(self.dataset)
+        is_last = self._rows + held == self._total_rows
         if held >= step or is_last:
             values = np.concatenate(self._held) if len(self._held) > 1 else values
             whole = held if is_last else held - held % step
@@ -108,3 +111,20 @@ class DatasetWriter:
         while len(self._compressing) > leave:
             offset, compressed = self._compressing.popleft()
             self.dataset.id.write_direct_chunk(offset, compressed.result())
+
+
+def write_array(
+    group: h5py.Group, name: str, values: Array, pool: ThreadPoolExecutor
+) -> h5py.Dataset:
+    is_text = values.dtype == object
+    if is_text and values.ndim != 1:
+        values = np.vectorize(storable, otypes=[object])(values)
+    if not values.ndim or not values.size or (is_text and values.ndim > 1):
+        dtype = TEXT_DTYPE if is_text else None
+        dataset = group.create_dataset(name, data=values, dtype=dtype)
+        dataset.attrs[CRC32] = np.uint32(values_crc(values))
+        return dataset
+    column = Column(TEXT if is_text else values.dtype.name, values.shape[1:])
+    writer = DatasetWriter(group, name, column, len(values), pool)
+    writer.append(values)
+    return writer.finish()

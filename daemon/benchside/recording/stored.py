@@ -33,13 +33,13 @@ class StoredSegment(Mapping[str, Array]):
         return self.read(name, ())
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, dataset in self._group.items() if "role" in dataset.attrs)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._names)
 
     def __contains__(self, name: object) -> bool:
-        return name in list(self)
+        return name in self._names
 
     def __repr__(self) -> str:
         return f"<Segment of {self.rows} rows, {self.status}: {', '.join(self) or self.reason}>"
@@ -102,6 +102,12 @@ class StoredSegment(Mapping[str, Array]):
     def to_xarray(self, *names: str, grid: Grid | None = None) -> "xarray.Dataset":
         """The fields and constants `names`, by default all, with their axes and units."""
         return frames.segment_dataset(self, names, grid)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Without the counts that only serve as scales. Opening each dataset would be slow."""
+        group = self._group
+        return [n for n in group if h5py.h5a.exists(group.id, b"role", obj_name=n.encode())]
 
     def _dataset(self, name: str) -> h5py.Dataset:
         if not self._group:

@@ -15,10 +15,10 @@ import numpy as np
 from benchside.journal.index import StreamIndex
 from benchside.journal.plan import EVENTS, OPERATOR_STREAMS
 from benchside.journal.run import Journal, RunInfo
-from benchside.recording.attributes import FORMAT_VERSION, segment_name, storable, write_attributes
+from benchside.recording.attributes import FORMAT_VERSION, segment_name, write_attributes
 from benchside.recording.checksums import CHECKSUMS, CRC32, append_checksum
-from benchside.recording.datasets import THREADS
-from benchside.recording.segments import write_array, write_segment
+from benchside.recording.datasets import THREADS, write_array
+from benchside.recording.segments import write_segment
 from benchside.streams import TEXT
 from benchside.streams.files import refuse_existing, whole_file
 
@@ -86,25 +86,26 @@ def _write_stream(
 
 def _group(parent: h5py.Group, name: str, nexus_class: str) -> h5py.Group:
     group = parent.create_group(name, track_order=True)
-    group.attrs["NX_class"] = nexus_class
+    write_attributes(group, NX_class=nexus_class)
     return group
 
 
 def _write_head(file: h5py.File, info: RunInfo, pool: ThreadPoolExecutor) -> h5py.Group:
-    file.attrs.update(
+    write_attributes(
+        file,
         NX_class="NXroot",
         default="entry",
         creator="benchside",
         format_version=FORMAT_VERSION,
         run_id=info.id,
-        run_name=storable(info.name),
+        run_name=info.name,
         start_time=local_time(info.started_ns).isoformat(),
         end_time=local_time(info.ended_ns).isoformat(),
         end_reason=info.end_reason,
+        **{CHECKSUMS: CRC32},
     )
-    file.attrs[CHECKSUMS] = CRC32
     entry = _group(file, "entry", "NXentry")
-    write_attributes(entry, info.metadata)
+    write_attributes(entry, **info.metadata)
     provenance = _group(entry, "provenance", "NXcollection")
     texts = {
         "configuration": info.plan.text,
