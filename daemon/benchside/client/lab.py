@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from benchside.client.connection import PATIENCE_S, Connection, Daemon
 from benchside.client.locate import DEFAULT_CONFIGURATION, folders_of
 from benchside.client.publisher import Publisher
@@ -20,6 +18,7 @@ from benchside.journal.folders import KEYS_FOLDER, Folders
 from benchside.journal.plan import NETWORK_PORT
 from benchside.streams import BenchsideError, Column, Constant, Layout, Segment
 from benchside.streams.clock import ticks_ns
+from benchside.streams.validation import checked
 
 
 def connect(
@@ -38,12 +37,8 @@ def connect(
     """
     if host is None:
         return Lab(folders_of(Path(configuration)), timeout_s)
-    try:
-        return Lab(Remote(host=host, key=key, port=port, keys=Path(keys)), timeout_s)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        problem = error["msg"].removeprefix("Value error, ")
-        raise BenchsideError(f"`{error['loc'][0]}`: {problem}.") from None
+    given = {"host": host, "key": key, "port": port, "keys": keys}
+    return Lab(checked(Remote, "connect:", given), timeout_s)
 
 
 class Lab:

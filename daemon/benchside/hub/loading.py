@@ -14,6 +14,7 @@ from benchside.journal.records import DamagedRecord
 from benchside.journal.repair import repair, set_aside
 from benchside.journal.run import DESCRIPTION, SPARE, Journal, RunInfo, read_description
 from benchside.streams import Event, Status
+from benchside.streams.validation import valid_part
 
 UNSYNCED = "What came last in this run was lost before it reached the disk."
 
@@ -83,7 +84,7 @@ def _salvage(folder: Path, aside: Path, plan: Plan) -> tuple[Journal, str]:
         problem = "Its description was damaged, so the time and reason of its end are not known."
     else:
         problem = "Its description was lost, with its name, metadata and configuration."
-    info, invalid = _valid_part(stored, least)
+    info, invalid = valid_part(RunInfo, stored, **least)
     if invalid:
         problem += f" Its stored {', '.join(invalid)} could not be used, and was left out."
     if (folder / DESCRIPTION).exists():
@@ -96,22 +97,3 @@ def _readable(path: Path) -> dict[str, Any]:
         return read_description(path)
     except (FileNotFoundError, DamagedRecord):
         return {}
-
-
-def _valid_part(stored: dict[str, Any], least: dict[str, Any]) -> tuple[RunInfo, list[str]]:
-    """Removes from `stored` what is not valid, and lists it. `least` fills in what is required."""
-    removed: list[str] = []
-    while True:
-        try:
-            return RunInfo.model_validate(least | stored), removed
-        except ValidationError as invalid:
-            table, keys = stored, [str(key) for key in invalid.errors()[0]["loc"]]
-        depth = 0
-        while depth + 1 < len(keys) and _holds(table[keys[depth]], keys[depth + 1]):
-            table, depth = table[keys[depth]], depth + 1
-        del table[keys[depth]]
-        removed.append(".".join(keys[: depth + 1]))
-
-
-def _holds(table: object, key: str) -> bool:
-    return isinstance(table, dict) and key in table

@@ -61,7 +61,8 @@ class Address:
 
     @classmethod
     def load(cls, path: Path) -> "Address":
-        return cls(**json.loads(patiently(path.read_bytes)))
+        stored = json.loads(patiently(path.read_bytes))  # A later release may say more.
+        return cls(stored["port"], stored["secret"], stored["anchor_ns"])
 
     def save(self, path: Path) -> None:
         write_private(path, json.dumps(asdict(self)))

@@ -13,7 +13,8 @@ from benchside.recording.attributes import FORMAT_VERSION, segment_name
 from benchside.recording.lazy import read
 from benchside.recording.stored import StoredSegment, StoredStream
 from benchside.streams import BenchsideError, Event
-from benchside.streams.errors import suggest
+from benchside.streams.errors import explain, suggest
+from benchside.streams.validation import valid_part
 
 
 class StoredRun(Mapping[str, StoredStream]):
@@ -61,10 +62,13 @@ class StoredRun(Mapping[str, StoredStream]):
 
     @cached_property
     def plan(self) -> Plan:
-        """The configuration: its `text`, and its settings with the defaults filled in."""
+        """The configuration: its `text`, and its settings with the defaults filled in.
+
+        Tables that only a later release knows are left out of the settings.
+        """
         provenance = self._entry["provenance"]
         text = provenance["configuration"].asstr()[()]
-        return Plan.model_validate(json.loads(provenance["plan"][()]) | {"text": text})
+        return valid_part(Plan, json.loads(provenance["plan"][()]), text=text)[0]
 
     @property
     def versions(self) -> dict[str, str]:
@@ -104,9 +108,13 @@ def open_run(path: str | Path) -> StoredRun:
         file = h5py.File(path, "r")
     except OSError:
         raise BenchsideError(f"{path} is not an HDF5 file, or not all of one.") from None
-    version = file.attrs.get("format_version") if "run_id" in file.attrs else None
-    if version != FORMAT_VERSION:
-        file.close()
-        newer = f"{path} has format {version}, which needs a newer Benchside."
-        raise BenchsideError(newer if version else f"{path} is not a Benchside run.")
-    return StoredRun(path, file)
+    try:
+        version = file.attrs["format_version"] if "run_id" in file.attrs else None
+        if version == FORMAT_VERSION:
+            return StoredRun(path, file)
+        problem = f"has format {version}, which needs a newer Benchside"
+        problem = problem if version else "is not a Benchside run"
+    except Exception as error:  # h5py has no one type of error for damage.
+        problem = f"is damaged ({explain(error)})"
+    file.close()
+    raise BenchsideError(f"{path} {problem}.")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import json
 import tempfile
 import time
 import uuid
@@ -21,6 +22,7 @@ from benchside.service.offline import run_stages
 from benchside.streams import BenchsideError, Close, Message, Open, Status
 from benchside.streams.files import refuse_existing
 from benchside.streams.outlet import Memo
+from benchside.streams.validation import valid_part
 
 Progress = Callable[[str, float | None], None]
 """Is told what is being done, and what share of that is done, if that is known."""
@@ -72,7 +74,7 @@ def analyze_runs(
 def snapshot(lab: Lab, path: Path, progress: Progress) -> dict[str, str]:
     """The run so far, with its stages brought up to its last row. The daemon goes on as it was."""
     state = lab.connection.request("snapshot").header
-    info = RunInfo.model_validate_json(state["info"])
+    info = valid_part(RunInfo, json.loads(state["info"]))[0]
     info.id, info.ended_ns, info.end_reason = str(uuid.uuid4()), 0, "A snapshot was taken here."
     with _temporary(info, path) as journal:
         for stream, size in state["sizes"].items():

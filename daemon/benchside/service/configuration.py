@@ -1,10 +1,8 @@
 """From a configuration file to a plan. Whatever is wrong is refused before anything starts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import Any
 
 from benchside.client.locate import read_configuration
 from benchside.journal.plan import (
@@ -23,16 +21,18 @@ from benchside.streams import BenchsideError
 from benchside.streams.errors import suggest
 from benchside.streams.layout import check_name
 from benchside.streams.settings import Settings
-
-SettingsT = TypeVar("SettingsT", bound=Settings)
+from benchside.streams.validation import checked
 
 TABLES = ("recording", "hub", "dashboard", "network", "sources", "stages")
 MAX_SOURCES = 64  # Each is a process.
 MAX_STAGES = 180  # With the sources, within the hub's limit on streams.
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path, recorded: Sequence[str] = ()) -> Plan:
+    """A configuration for earlier runs need not declare the sources that they `recorded`."""
     text, tables = read_configuration(path)
+    scripts = {name: {"driver": SCRIPT} for name in recorded if name not in OPERATOR_STREAMS}
+    tables.setdefault("sources", scripts)
     try:
         return make_plan(tables, path.absolute().parent, text)
     except BenchsideError as error:
@@ -45,10 +45,10 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
     for key in tables:
         if key not in TABLES:
             raise BenchsideError(f'"{key}" is not one of the tables. {suggest(key, TABLES)}')
-    recording = _checked(RecordingSettings, "recording", _table(tables, "recording"), folder)
-    hub = _checked(HubSettings, "hub", _table(tables, "hub"), folder)
-    dashboard = _checked(DashboardSettings, "dashboard", _table(tables, "dashboard"), folder)
-    network = _checked(NetworkSettings, "network", _table(tables, "network"), folder)
+    recording = checked(RecordingSettings, "[recording]", _table(tables, "recording"), folder)
+    hub = checked(HubSettings, "[hub]", _table(tables, "hub"), folder)
+    dashboard = checked(DashboardSettings, "[dashboard]", _table(tables, "dashboard"), folder)
+    network = checked(NetworkSettings, "[network]", _table(tables, "network"), folder)
     sources, stages = _table(tables, "sources"), _table(tables, "stages")
     for kind, parts, limit in (("sources", sources, MAX_SOURCES), ("stages", stages, MAX_STAGES)):
         if len(parts) > limit:
@@ -74,17 +74,17 @@ def make_plan(tables: Mapping[str, Any], folder: Path, text: str = "") -> Plan:
 
 
 def make_source(name: str, table: Mapping[str, Any], folder: Path) -> Part:
-    where, own = f"sources.{name}", ("driver",)
+    where, own = f"[sources.{name}]", ("driver",)
     driver = _required(table, "driver", where)
     settings_type = Settings if driver == SCRIPT else _settings_type("driver", driver, where)
-    settings = _checked(settings_type, where, table, folder, own)
+    settings = checked(settings_type, where, table, folder, own)
     return Part(type=driver, settings=settings.model_dump(mode="json"))
 
 
 def _stage(name: str, table: Mapping[str, Any], folder: Path) -> Part:
-    where, own = f"stages.{name}", ("type", "input")
+    where, own = f"[stages.{name}]", ("type", "input")
     kind, source = (_required(table, key, where) for key in own)
-    settings = _checked(_settings_type("stage", kind, where), where, table, folder, own)
+    settings = checked(_settings_type("stage", kind, where), where, table, folder, own)
     stored = settings.model_dump(mode="json")
     return Part(type=kind, settings=stored, input=source, reads=settings.reads())
 
@@ -93,7 +93,7 @@ def _settings_type(kind: plugins.Kind, name: str, where: str) -> Any:
     try:
         return plugins.load(kind, name).settings_type
     except BenchsideError as error:
-        raise BenchsideError(f"[{where}]: {error}") from None
+        raise BenchsideError(f"{where}: {error}") from None
 
 
 def _table(tables: Mapping[str, Any], key: str, within: str = "") -> dict[str, Any]:
@@ -105,41 +105,8 @@ def _table(tables: Mapping[str, Any], key: str, within: str = "") -> dict[str, A
 
 def _required(table: Mapping[str, Any], key: str, where: str) -> str:
     if not isinstance(value := table.get(key), str):
-        raise BenchsideError(f'[{where}] needs a line {key} = "...".')
+        raise BenchsideError(f'{where} needs a line {key} = "...".')
     return value
-
-
-def _checked(
-    kind: type[SettingsT],
-    where: str,
-    table: Mapping[str, Any],
-    folder: Path,
-    own: tuple[str, ...] = (),
-) -> SettingsT:
-    """`own` are the keys that belong to the table rather than to its settings."""
-    given = {key: value for key, value in table.items() if key not in own}
-    try:
-        return kind.model_validate(given, context={"folder": folder})
-    except ValidationError as invalid:
-        errors = invalid.errors()
-    # A misspelt key is also a missing one, and the spelling is what needs saying.
-    errors = [error for error in errors if error["type"] == "extra_forbidden"] or errors
-    problems: dict[str, str] = {}
-    for error in errors:
-        key = ".".join(str(part) for part in error["loc"] if "[" not in str(part))
-        message = error["msg"].removeprefix("Value error, ").rstrip(".")
-        if error["type"] == "extra_forbidden":
-            hint = suggest(key, [*kind.model_fields, *own]) if len(error["loc"]) == 1 else ""
-            problems[key] = f'[{where}] has no setting "{key}". {hint}'.rstrip()
-        elif error["type"] == "missing":
-            problems[key] = f'[{where}] needs the setting "{key}".'
-        elif not key:
-            problems[key] = f"[{where}]: {message}."
-        else:
-            setting = str(error["loc"][0])
-            value = f" = {given[setting]!r}" if setting in given else ""
-            problems.setdefault(setting, f"[{where}] {setting}{value}: {message}.")
-    raise BenchsideError("\n".join(problems.values()))
 
 
 def _check_names(names: list[str]) -> None:

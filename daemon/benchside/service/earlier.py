@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from benchside.client.locate import read_configuration
 from benchside.journal.moving import moved
-from benchside.journal.plan import OPERATOR_STREAMS, SCRIPT, Part, Plan
+from benchside.journal.plan import Part, Plan
 from benchside.processing.function import Function
 from benchside.recording import StoredRun
 from benchside.service import plugins
-from benchside.service.configuration import load_plan, make_plan
+from benchside.service.configuration import load_plan
 from benchside.service.hosting import stage_spec
 from benchside.streams import BenchsideError
 from benchside.streams.layout import check_name
@@ -25,15 +24,7 @@ def is_run(path: Path) -> bool:
 
 
 def load_plan_for(run: StoredRun, config: Path) -> Plan:
-    """A configuration for earlier runs need not declare the sources that they recorded."""
-    text, tables = read_configuration(config)
-    if "sources" in tables:
-        return load_plan(config)
-    sources = {name: {"driver": SCRIPT} for name in run.sources if name not in OPERATOR_STREAMS}
-    try:
-        return make_plan(tables | {"sources": sources}, config.absolute().parent, text)
-    except BenchsideError as error:
-        raise BenchsideError(f"{config}: {error}") from None
+    return load_plan(config, recorded=run.sources)
 
 
 def plan_for(run: StoredRun, given: Plan | None) -> Plan:

@@ -8,13 +8,15 @@ from benchside.processing.stage import StageSettings
 from benchside.service import plugins
 from benchside.service.unavailable import unavailable_stage
 from benchside.streams.errors import explain
+from benchside.streams.validation import checked
 
 
 def stage_spec(part: Part) -> StageSpec:
     """A stage that cannot be loaded gets a stand-in, so that raw data still reaches the file."""
     try:
         stage: Any = plugins.load("stage", part.type)
-        return StageSpec(stage, stage.settings_type.model_validate(part.settings), part.input)
+        where = f'The stage "{part.type}", as it is installed here,'
+        return StageSpec(stage, checked(stage.settings_type, where, part.settings), part.input)
     except Exception as error:
         return StageSpec(unavailable_stage(explain(error)), StageSettings(), part.input)
 
