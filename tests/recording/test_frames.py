@@ -7,7 +7,7 @@ import pytest
 
 from benchside.recording import open_run
 from benchside.streams import BenchsideError, Block, Column, Layout, Segment, Status
-from tests.recording.making import MOLAR, NOON_NS, format_1, run_file, scan
+from tests.recording.making import MOLAR, NOON_NS, command, format_1, run_file, scan
 
 
 @pytest.fixture
@@ -118,3 +118,15 @@ def test_a_missing_extra_is_named(molar, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(BenchsideError, match=r"benchside\[tables\]"):
         molar["eye"].to_pandas()
+
+
+def test_nanoseconds_that_are_no_dates_stay_numbers(tables, tmp_path):
+    layout = Layout({"exposure": Column("int64", unit="ns")})
+    path = run_file(tmp_path / "run.h5", shots=[Segment(layout, Block(exposure=[1500]))])
+    with open_run(path) as run:
+        table, dataset = run["shots"].to_pandas(), run["shots"][0].to_xarray()
+    assert (table["exposure"].tolist(), table.attrs["units"]) == ([1500], {"exposure": "ns"})
+    assert (dataset["exposure"].item(), dataset["exposure"].units) == (1500, "ns")
+    assert dataset["time"].dtype.kind == "M"
+    command("export", path)
+    assert (tmp_path / "run" / "shots.csv").read_text("utf-8-sig").split()[-1][:7] == "1,1500,"

@@ -8,9 +8,14 @@ from benchside.streams import TIME, Column, Layout
 SMALLEST_IMAGE_PX = 16
 
 
-def is_time(column: Column) -> bool:
-    """Whether it holds moments, as `time` does."""
-    return (column.dtype, column.shape, column.unit) == (TIME.dtype, (), TIME.unit)
+def is_time(layout: Layout, name: str) -> bool:
+    """Whether it holds dates. Other nanoseconds are durations, or are on some device's clock."""
+    column = layout.fields.get(name) if name in ("time", "row_time") else None
+    return column is not None and (column.dtype, column.shape, column.unit) == (
+        TIME.dtype,
+        (),
+        TIME.unit,
+    )
 
 
 def is_image(column: Column) -> bool:

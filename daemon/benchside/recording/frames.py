@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from benchside.recording import columns
 from benchside.recording.grid import Grid
 from benchside.recording.maps import COORDINATES
-from benchside.streams import Array, BenchsideError, Column, Constant
+from benchside.streams import BenchsideError, Column, Constant, Layout
 from benchside.streams.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ def segment_table(segment: "StoredSegment", names: Sequence[str]) -> "pandas.Dat
     names = names or columns.tabular(layout)
     for name in names:
         headings, values = columns.headings(layout, name), segment[name]
-        if columns.is_time(layout.fields[name]):
+        if columns.is_time(layout, name):
             parts.append(pd.DataFrame({name: pd.to_datetime(values, unit="ns", utc=True)}))
         else:
             flat = values.reshape(segment.rows, len(headings))
             parts.append(pd.DataFrame(flat, columns=headings, copy=False))
     table = pd.concat(parts, axis=1) if parts else pd.DataFrame()
-    table.attrs["units"] = {n: unit for n in names if (unit := _unit(layout.fields[n]))}
+    table.attrs["units"] = {n: unit for n in names if (unit := _unit(layout, n))}
     return table
 
 
@@ -72,12 +72,12 @@ def segment_dataset(
         values, part = segment[name], parts[name]
         dimensions: tuple[str, ...] = ()
         if isinstance(part, Column):
-            dimensions, values = (grid.names, _on(grid, values, part)) if grid else (along, values)
-            values = values.view("datetime64[ns]") if columns.is_time(part) else values
-        for place in range(values.ndim - len(dimensions)):
-            axis = name if name in axes else part.axes[place] if part.axes else ""
+            values = values.view("datetime64[ns]") if columns.is_time(layout, name) else values
+            dimensions, values = (grid.names, grid.spread(values)) if grid else (along, values)
+        own_axes = (name,) if name in axes else part.axes or [""] * (values.ndim - len(dimensions))
+        for place, axis in enumerate(own_axes):
             dimensions += (axis if axis and axis not in dimensions else f"{name}_{place}",)
-        return xr.Variable(dimensions, values, _about(part))
+        return xr.Variable(dimensions, values, _about(layout, name))
 
     variables = {name: variable(name) for name in names or parts}
     used = {dimension for value in variables.values() for dimension in value.dims}
@@ -86,27 +86,24 @@ def segment_dataset(
             variables[name] = variable(name)
     if grid:
         for name, values in zip(grid.names, (grid.y, grid.x), strict=True):
-            measured = parts.get("x" if name == "distance" else name)
-            variables[name] = xr.Variable(name, values, _about(measured) if measured else {})
+            measured = "x" if name == "distance" else name
+            about = _about(layout, measured) if measured in parts else {}
+            variables[name] = xr.Variable(name, values, about)
     attributes = {**layout.attributes, "status": segment.status.value, "reason": segment.reason}
     dataset = xr.Dataset(variables, attrs={key: _plain(v) for key, v in attributes.items()})
     return dataset.set_coords([name for name in variables if name in coordinates])
 
 
-def _on(grid: Grid, values: Array, column: Column) -> Array:
-    if not columns.is_time(column):
-        return grid.spread(values)
-    times = values.view("datetime64[ns]")[grid.rows]
-    times[grid.rows < 0] = "NaT"
-    return times
+def _unit(layout: Layout, name: str) -> str:
+    return "" if columns.is_time(layout, name) else _part(layout, name).unit
 
 
-def _unit(part: Column | Constant) -> str:
-    return "" if isinstance(part, Column) and columns.is_time(part) else part.unit
+def _part(layout: Layout, name: str) -> Column | Constant:
+    return layout.fields.get(name) or layout.constants[name]
 
 
-def _about(part: Column | Constant) -> dict[str, str]:
-    about = {"units": _unit(part), "description": part.description}
+def _about(layout: Layout, name: str) -> dict[str, str]:
+    about = {"units": _unit(layout, name), "description": _part(layout, name).description}
     return {key: text for key, text in about.items() if text}
 
 

@@ -123,12 +123,12 @@ class Grid:
         return cls(placed, down.middles(y), across.middles(x), names, steps)
 
     def spread(self, values: Array) -> Array:
-        """`values`, one for each row, as (y, x, ...). An empty cell holds NaN, or empty text."""
+        """`values`, one for each row, as (y, x, ...). An empty cell holds NaN, NaT or no text."""
         cube, empty = values[self.rows], self.rows < 0
         if empty.any():
-            is_text = cube.dtype == object
-            cube = cube if is_text else cube.astype(np.result_type(cube, np.float32), copy=False)
-            cube[empty] = "" if is_text else np.nan
+            if cube.dtype.kind in "biu":
+                cube = cube.astype(np.result_type(cube, np.float32))
+            cube[empty] = {"O": "", "M": "NaT"}.get(cube.dtype.kind, np.nan)
         return np.asarray(cube)
 
 

@@ -58,6 +58,8 @@ class LazyArray:
         first, *rest = key
         if first is None or first is Ellipsis or np.ndim(first) > 1:
             return read(self._dataset)[key]
+        if isinstance(first, slice) and _is_plain(first):
+            return read(self._dataset, first)[(slice(None), *rest)]
         wanted = np.arange(len(self))[first]
         rows, order = np.unique(wanted, return_inverse=True)  # HDF5 wants them rising.
         values = read(self._dataset, rows)

@@ -28,7 +28,8 @@ def planes(segment: "StoredSegment") -> list[dict[str, float]]:
     if len(_varying(segment, slice(None))) == 3:
         # Where no place comes twice, z only follows the surface.
         places = np.column_stack([segment[name] for name in (*keys, "y", "x")])
-        keys += ["z"] * (len(np.unique(places, axis=0)) < segment.rows)
+        if len(np.unique(places, axis=0)) < segment.rows:
+            keys.append("z")
     if not keys:
         return [{}]
     found = sorted(set(zip(*(segment[key].tolist() for key in keys), strict=True)))

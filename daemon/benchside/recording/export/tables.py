@@ -22,7 +22,7 @@ def row_headings(layout: Layout) -> tuple[str, ...]:
     found = [] if "segment" in layout.fields else ["segment"]
     for name in columns.tabular(layout):
         column = layout.fields[name]
-        if columns.is_time(column):
+        if columns.is_time(layout, name):
             found += [name, "since_start (s)"] if _counts_seconds(layout, name) else [name]
         else:
             found += [_with_unit(text, column.unit) for text in columns.headings(layout, name)]
@@ -50,7 +50,7 @@ def _fields(layout: Layout, number: int, block: Block, start_ns: int) -> Iterato
     if "segment" not in layout.fields:
         yield np.full(block.rows, number)
     for name in columns.tabular(layout):
-        is_time = columns.is_time(layout.fields[name])
+        is_time = columns.is_time(layout, name)
         yield block[name].view("datetime64[ns]") if is_time else block[name]
         if is_time and _counts_seconds(layout, name):
             yield (block[name] - start_ns) / 1e9
