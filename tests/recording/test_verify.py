@@ -9,7 +9,7 @@ import pytest
 
 from benchside.recording.checksums import checksum_holds
 from benchside.recording.verification import verify
-from benchside.streams import Block, Column, Layout, Segment, Status
+from benchside.streams import BenchsideError, Block, Column, Layout, Segment, Status
 from tests.recording.making import MOLAR, command, format_1, run_file, scan
 
 NOTES = Segment(
@@ -151,3 +151,11 @@ def test_a_repacked_copy_keeps_the_checksums_of_its_datasets(path, tmp_path, mis
     [finding] = verdict.findings
     assert "another program" in finding.message
     assert "as written" in finding.message
+
+
+@pytest.mark.parametrize("name", ["show", "export", "report", "labels", "save-chain"])
+def test_other_commands_call_a_damaged_file_damaged(path, tmp_path, name):
+    out = [] if name == "show" else ["-o", tmp_path / "out"]
+    for header in (b"format_version", b"continuous"):
+        with pytest.raises(BenchsideError, match="is damaged"):
+            command(name, flipped(path, path.read_bytes().index(header)), *out)

@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 
 from benchside.recording.reader import StoredRun, open_run
-from benchside.streams import BenchsideError
 from benchside.streams.operator import MARKS
 
 
@@ -44,7 +43,7 @@ def _entries(paths: Iterable[Path]) -> Iterator[Entry]:
         try:
             status = path.stat()
             yield _entry(path, status.st_size, status.st_mtime_ns)
-        except (BenchsideError, OSError):
+        except Exception:  # h5py has no one type of error for damage.
             continue
 
 

@@ -1,14 +1,13 @@
 """Whether a run's file is as it was written, and whether the run in it is complete."""
 
-import faulthandler
+import contextlib
 import multiprocessing
-import os
+import signal
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import h5py
 
@@ -40,17 +39,19 @@ class Verdict:
         kinds = {finding.kind for finding in self.findings}
         if self.checked == "nothing":
             return "unchecked"
-        return "damaged" if "damaged" in kinds else "incomplete" if "missing" in kinds else "whole"
+        if "damaged" in kinds:
+            return "damaged"
+        return "incomplete" if "missing" in kinds else "whole"
 
 
 def verify(paths: Iterable[Path], progress: Progress = lambda *_: None) -> Iterator[Verdict]:
-    with _Inspector() as inspector:
+    with contextlib.closing(_Inspector()) as inspector:
         for path in paths:
             try:
                 yield _verify(path, inspector, progress)
             except (BenchsideError, OSError) as error:
                 why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
-                yield Verdict(path, [Finding("note", FILE, why)], "nothing")
+                yield _unchecked(path, why)
 
 
 def _verify(path: Path, inspector: "_Inspector", progress: Progress) -> Verdict:
@@ -62,35 +63,52 @@ def _verify(path: Path, inspector: "_Inspector", progress: Progress) -> Verdict:
     return inspector.inspect(path, has_checksum=holds is not None)
 
 
-class _Inspector(ExitStack):
-    """Opens doubtful files in a process of its own, which is replaced if one is its death."""
+def _unchecked(path: Path, why: str) -> Verdict:
+    return Verdict(path, [Finding("note", FILE, why)], "nothing")
 
-    _pool: ProcessPoolExecutor | None = None
+
+def _unreadable(path: Path, why: str, has_checksum: bool) -> Verdict:
+    return Verdict(path, [Finding("damaged", FILE, why)], "all" if has_checksum else "partly")
+
+
+class _Inspector:
+    """Opens doubtful files in a process of its own, which is replaced if it dies or hangs."""
+
+    _process: BaseProcess | None = None
+    _pipe: Any  # Of another class on Windows.
 
     def inspect(self, path: Path, *, has_checksum: bool) -> Verdict:
-        if self._pool is None:
+        if self._process is None:
             spawn = multiprocessing.get_context("spawn")
-            self._pool = self.enter_context(ProcessPoolExecutor(1, spawn))
-        try:
-            return self._pool.submit(_inspect_watched, path, has_checksum, HANG_S).result()
-        except BrokenExecutor:
-            self._pool = None
-            fatal = Finding("damaged", FILE, "HDF5 crashes or hangs on reading it.")
-            return Verdict(path, [fatal], "all" if has_checksum else "partly")
+            self._pipe, theirs = spawn.Pipe()
+            self._process = spawn.Process(target=_serve, args=(theirs,), daemon=True)
+            self._process.start()
+            theirs.close()
+        with contextlib.suppress(EOFError, OSError):
+            self._pipe.send((path, has_checksum))
+            self._pipe.poll(None)  # A slow start is no hang.
+            while self._pipe.poll(HANG_S):
+                if isinstance(verdict := self._pipe.recv(), Verdict):
+                    return verdict
+        self.close()
+        return _unreadable(path, "HDF5 crashes or hangs on reading it.", has_checksum)
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.join()
+            self._pipe.close()
+            self._process = None
 
 
-def _inspect_watched(path: Path, has_checksum: bool, hang_s: float) -> Verdict:
-    # This timer runs even while HDF5 loops and holds the interpreter's lock.
-    with Path(os.devnull).open("w") as nowhere:
-
-        def alive() -> None:
-            faulthandler.dump_traceback_later(hang_s, exit=True, file=nowhere)
-
-        try:
-            alive()
-            return _inspect(path, has_checksum, alive)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+def _serve(pipe: Any) -> None:
+    """Answers each path with signs of life, and then with its verdict."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            path, has_checksum = pipe.recv()
+            pipe.send(None)
+            pipe.send(_inspect(path, has_checksum, alive=lambda: pipe.send(None)))
 
 
 def _inspect(path: Path, has_checksum: bool, alive: Callable[[], None]) -> Verdict:
@@ -102,12 +120,11 @@ def _inspect(path: Path, has_checksum: bool, alive: Callable[[], None]) -> Verdi
             found = list(damage(file, alive, has_checksums)) if is_run else []
     except Exception as error:
         if not has_checksum and not h5py.is_hdf5(path):
-            raise BenchsideError("It is not an HDF5 file, or its start is damaged.") from None
+            return _unchecked(path, "It is not an HDF5 file, or its start is damaged.")
         how = "It was cut short" if "truncated" in str(error) else "HDF5 cannot open it"
-        fatal = Finding("damaged", FILE, f"{how}: {error}")
-        return Verdict(path, [fatal], "all" if has_checksum else "partly")
+        return _unreadable(path, f"{how}: {error}", has_checksum)
     if not is_run and not has_checksum:
-        raise BenchsideError("It is not a Benchside run.")
+        return _unchecked(path, "It is not a Benchside run.")
     if has_checksums:
         found.insert(0, Finding("damaged", FILE, _change(has_checksum, values_hold=not found)))
     else:
@@ -128,5 +145,5 @@ def _change(has_checksum: bool, *, values_hold: bool) -> str:
         if has_checksum
         else "The checksum at its end is gone, as when another program has saved it."
     )
-    rest = " The values of each dataset in it are as written, but its attributes may not be."
-    return what + rest * values_hold
+    rest = "The values of each dataset in it are as written, but its attributes may not be."
+    return f"{what} {rest}" if values_hold else what

@@ -66,4 +66,4 @@ def _list(keys: "Keys") -> None:
     guests = keys.guests()
     click.echo("These may connect:" if guests else "Nobody may connect to a daemon here.")
     for name, guest in guests.items():
-        click.echo(f"    {guest.key}  {name}{' (read-only)' * guest.read_only}")
+        click.echo(f"    {guest.key}  {name}{' (read-only)' if guest.read_only else ''}")

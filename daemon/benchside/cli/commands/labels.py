@@ -19,8 +19,11 @@ from benchside.cli.options import FILE
 def command(runs: tuple[Path, ...], out: Path, with_model: bool) -> None:
     """Export the images that the operator labelled, for `benchside train`."""
     from benchside.cli.terminal import print_line, print_table, step_progress
+    from benchside.recording.checksums import refuse_damaged
     from benchside.report.labels import TABLE, export_labels
 
+    for run in runs:
+        refuse_damaged(run)
     with step_progress() as progress:
         export = export_labels(
             runs, out, with_model=with_model, progress=lambda done: progress("Writing images", done)

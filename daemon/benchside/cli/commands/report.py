@@ -30,8 +30,11 @@ def command(
     An earlier report is replaced; any other file is left alone.
     """
     from benchside.cli.terminal import print_line, step_progress
+    from benchside.recording.checksums import refuse_damaged
     from benchside.report import write_report
 
+    for run in runs:
+        refuse_damaged(run)
     out = out or (Path("comparison.html") if runs[1:] else runs[0].with_suffix(".html"))
     with step_progress() as progress:
         write_report(

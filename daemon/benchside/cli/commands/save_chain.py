@@ -18,8 +18,10 @@ def command(path: Path, out: Path, stage: str | None) -> None:
     from benchside.cli.terminal import print_line
     from benchside.processing.chains.chain import CHAIN_FILE
     from benchside.recording import open_run
+    from benchside.recording.checksums import refuse_damaged
 
     refuse_existing(out)
+    refuse_damaged(path)
     with open_run(path) as run:
         chain = chain_of(run, stage)
     out.parent.mkdir(parents=True, exist_ok=True)

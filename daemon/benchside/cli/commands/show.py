@@ -11,6 +11,11 @@ def command(path: Path) -> None:
     """Describe a run's file: its streams, what fell short, and its events."""
     from benchside.cli.summary import print_run
     from benchside.recording import open_run
+    from benchside.recording.checksums import refuse_damaged
 
     with open_run(path) as run:
-        print_run(run)
+        try:
+            print_run(run)
+        except Exception:
+            refuse_damaged(path)  # Not beforehand, which would read all of a large file.
+            raise

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from benchside.streams.wording import listed
+
 if TYPE_CHECKING:
     from benchside.recording.verification import Verdict
 
@@ -47,8 +49,8 @@ def _lines(verdict: "Verdict") -> Iterator[str]:
     places = defaultdict(list)
     for finding in verdict.findings:
         places[finding.message, finding.kind == "note" or finding.where].append(finding.where)
-    for (message, _), (first, *more) in places.items():
-        yield f"  {first}{f' and {len(more):,} more' * bool(more)}: {message}"
+    for (message, _), where in places.items():
+        yield f"  {listed(where, 1)}: {message}"
 
 
 def _wording(verdict: "Verdict") -> str:
