@@ -7,6 +7,7 @@ from benchside.cli.training.labels import read_labels
 from benchside.drivers.camera.decoding import decode
 from benchside.report.labels import export_labels
 from benchside.streams import BenchsideError
+from benchside.views import stored_run, view
 from tests.report import making
 
 
@@ -42,6 +43,8 @@ def test_corrections_train_a_model_whose_labels_are_exported_as_its_own(rig):
     run = making.make_run(
         rig.folder / "new.h5", streams, "histology", model=rig.folder / "model.h5"
     )
+    gallery = view(stored_run(run), "camera", {})[-1]
+    assert " ".join(gallery.items[0].cells).count("unfamiliar") == 1  # The blank field.
     assert "Left out: 1 flagged" in rig.cli("labels", run, "-o", "more", "--with-model")
     assert [
         (r["label"], r["labelled_by"], r["model_label"]) for r in rows_of(rig.folder / "more")

@@ -8,6 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchside.recording import open_run
+from benchside.simulators.skalar.adc import TextBoard
+from benchside.simulators.skalar.device import Device
+from benchside.simulators.skalar.link import SocketLink
+from benchside.simulators.skalar.tracker import Signals
 from tests.dashboard.browser import CHROMIUM, chromium
 from tests.rig import COMMAND, Rig, assert_same_runs, wait_for
 
@@ -211,3 +215,14 @@ def test_a_scripts_streams_get_views_from_their_layouts_alone(rig, browser, visi
         lab.new_run()
         wait_for(rig.files)
     assert_drawn(visit(page.url), "probe: volts")  # Opened late, and so from the sealed file.
+
+
+def test_an_error_goes_once_the_tracker_is_plugged_in(rig, browser, visit):
+    link = SocketLink()
+    link.plug_in()  # Only to find a free port.
+    link.unplug()
+    rig.start(f'[sources.eye]\ndriver = "skalar"\nport = "{link.port}"\n')
+    problem = visit(rig.cli("open", "--print").strip()).locator("#source-eye .problem")
+    expect(problem).to_contain_text("Nothing is listening")
+    with Device(TextBoard(Signals.fixating(0)), link, repeat=True):
+        expect(problem).to_be_empty()

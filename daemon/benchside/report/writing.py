@@ -1,6 +1,7 @@
 """Writing a report's files."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -93,7 +94,8 @@ class _Artist:
             self.folder.mkdir(parents=True, exist_ok=True)
             title = fitted(panel.title, int(figure.get_figwidth() * 13), lines=2)
             figure.suptitle(title, y=1, verticalalignment="bottom")
-            stem = f"{self.count:03d}-{plain_name(f'{section.title} {panel.title}')}"
+            words = dict.fromkeys(re.findall(r"\w+", f"{section.title} {panel.title}"))
+            stem = f"{self.count:03d}-{plain_name(' '.join(words))}"
             for kind, key in (("png", "Software"), ("svg", "Title")):
                 _refuse_foreign(path := self.folder / f"{stem}.{kind}")
                 figure.savefig(path, dpi=FILE_DPI, bbox_inches="tight", metadata={key: GENERATOR})
