@@ -94,7 +94,7 @@ class _Artist:
             self.folder.mkdir(parents=True, exist_ok=True)
             title = fitted(panel.title, int(figure.get_figwidth() * 13), lines=2)
             figure.suptitle(title, y=1, verticalalignment="bottom")
-            words = dict.fromkeys(re.findall(r"\w+", f"{section.title} {panel.title}"))
+            words = dict.fromkeys(re.findall(r"[^\W_]+", f"{section.title} {panel.title}"))
             stem = f"{self.count:03d}-{plain_name(' '.join(words))}"
             for kind, key in (("png", "Software"), ("svg", "Title")):
                 _refuse_foreign(path := self.folder / f"{stem}.{kind}")
