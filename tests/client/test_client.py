@@ -154,3 +154,23 @@ def test_with_no_daemon_connect_says_how_to_start_one(rig):
     rig.config.write_text("")
     with pytest.raises(NoDaemon, match="benchside serve"):
         connect(rig.config, timeout_s=0)
+
+
+def test_large_frames_arrive_once_through_new_runs_and_kills_of_the_hub(rig):
+    shape, count = (1000, 1000), 60
+    with rig.start("").connect() as lab, lab.publish("film", {"image": ("uint8", shape)}) as film:
+        blocks, seen = lab.subscribe("film", timeout_s=60), []
+        for number in range(count):
+            film.push(image=np.full(shape, number, "uint8"))
+            if number % 7 == 3:
+                lab.new_run()
+            if number % 25 == 10:
+                rig.kill("hub")
+        while len(seen) < count:
+            seen += [np.unique(image).tolist() for image in next(blocks)["image"]]
+    assert seen == [[number] for number in range(count)]
+    stored = []
+    for path in rig.stop():
+        with open_run(path) as run:
+            stored += [np.unique(image).tolist() for part in run["film"] for image in part["image"]]
+    assert sorted(stored) == seen

@@ -140,9 +140,7 @@ class Hub:
         return reading.position(self.runs, header["stream"], header["start"])
 
     def on_read(self, header: Header, _: Buffer) -> Reply | None:
-        most = header.get("bytes", reading.MAX_READ_BYTES)
-        where = header["stream"], header["run"], header["offset"]
-        return reading.read(self.runs, *where, most, self.reply_room)
+        return reading.read(self.runs, header, self.reply_room)
 
     def on_size(self, header: Header, _: Buffer) -> Reply | None:
         """For a `stage`, which then reads the journal's file itself."""

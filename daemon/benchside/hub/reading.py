@@ -9,6 +9,7 @@ from benchside.journal.log import StreamLog
 from benchside.journal.records import MAGIC
 
 MAX_READ_BYTES = 8 * 2**20
+FEW_BYTES = 2**16
 
 
 def position(runs: Runs, stream: str, start: str) -> Reply:
@@ -24,23 +25,26 @@ def position(runs: Runs, stream: str, start: str) -> Reply:
     return Reply({"run": run.info.number, "offset": log.size if log else 0}, opening)
 
 
-def read(
-    runs: Runs, stream: str, number: int, offset: int, most_bytes: int, room_bytes: int
-) -> Reply | None:
+def read(runs: Runs, request: dict[str, Any], room_bytes: int) -> Reply | None:
     """Whole records from `offset`, and where to go on. None if there is nothing yet.
 
-    One record may be more than `most_bytes`. If it is more than `room_bytes`, it has to wait.
+    One record may be more than was asked for. If it is more than `room_bytes`, it has to wait.
+    A client that `reads_files` is only told where many rows end, and costs the hub nothing.
     """
+    stream, number, offset = request["stream"], request["run"], request["offset"]
     if offset < 0:
         raise Refused("An offset cannot be negative.")
     run = runs.all.get(number)
     log = run.logs.get(stream) if run else None
     is_astray = run and log and run.info.recovered and not _starts_record(log, offset)
     if log and offset < log.size and not is_astray:
-        stop = log.boundary(offset, min(most_bytes, MAX_READ_BYTES, room_bytes))
+        most_bytes = min(request.get("bytes", MAX_READ_BYTES), MAX_READ_BYTES, room_bytes)
+        stop = log.boundary(offset, most_bytes)
+        if request.get("reads_files") and stop - offset > FEW_BYTES:
+            return Reply({"run": number, "offset": stop, "in_file": True})
         if stop - offset > room_bytes:
             return None
-        return Reply({"run": number, "offset": stop}, read_bytes(log.path, offset, stop))
+        return Reply({"run": number, "offset": stop}, log.read(offset, stop))
     if run and not run.is_over(stream) and not is_astray:
         return None
     following = next((later for later in runs.all if later > number), None)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import zmq
 
 from benchside.hub import clients, protocol
+from benchside.hub.ahead import WritingAhead
 from benchside.hub.hub import Hub
 from benchside.hub.protocol import Address, Refused, Reply
 from benchside.hub.syncing import Syncer
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 TICK_S = 1.0
 MAX_WAIT_S = 30
+_MORE = zmq.NOBLOCK | zmq.SNDMORE
 LINGER_S = 2.0  # How long a stopping hub waits for subscribers to read the last rows.
 
 
@@ -48,6 +50,9 @@ class Server:
         self._socket.set_hwm(4)
         self._census = clients.Census(self._socket)
         self._incoming, self._outgoing = clients.Incoming(), clients.Outgoing()
+        self._ahead, self._poller = WritingAhead(hub), zmq.Poller()
+        for source in self._socket, self._ahead.bell:
+            self._poller.register(source, zmq.POLLIN)
         address = Address(self._bind(hub.runs.plan.hub.port), self.secret, hub.clock.anchor_ns)
         address.save(hub.runs.folders.address)
 
@@ -75,11 +80,13 @@ class Server:
             self._next_tick = now + TICK_S
             self._readers = {p: t for p, t in self._readers.items() if now - t < LINGER_S}
         due = min(now + most_s, self._next_tick, *(w.until for w in self._waiting.values()))
-        if self._socket.poll(max(1, round(1000 * (due - now)))):
-            peer, *frames = self._socket.recv_multipart(copy=False)
-            self._receive(peer.bytes, [frame.buffer for frame in frames])
-        for peer_id, waiting in list(self._waiting.items()):
-            self._answer(peer_id, waiting, b"")
+        ready = dict(self._poller.poll(max(1, round(1000 * (due - now)))))
+        if self._ahead.bell.fileno() in ready:
+            self._finish_writing()
+        if self._socket in ready:
+            self._receive()
+        for peer, waiting in list(self._waiting.items()):
+            self._answer(peer, waiting, b"")
 
     def _bind(self, port: int | None) -> int:
         try:
@@ -90,11 +97,17 @@ class Server:
             return self._socket.bind_to_random_port("tcp://127.0.0.1")
         return port or protocol.DEFAULT_PORT
 
-    def _receive(self, peer: bytes, frames: list[memoryview]) -> None:
+    def _receive(self) -> None:
+        peer, frames = self._socket.recv(), [self._socket.recv(copy=False)]
+        while frames[-1].more:
+            frames.append(self._socket.recv(copy=False))
+        data = frames[1].buffer if len(frames) > 1 else b""
+        while self._ahead.has(peer):  # A client's requests keep their order.
+            self._finish_writing()
         try:
             if len(frames[0]) > clients.MAX_HEADER_BYTES:
                 raise Refused("A request, apart from its rows, holds at most 4 MB.")
-            header = records.unpack(frames[0])
+            header = records.unpack(frames[0].buffer)
             if not hmac.compare_digest(header["secret"], self.secret):
                 raise Refused("The secret is wrong.", "secret")
             if header["version"] != protocol.VERSION:
@@ -103,11 +116,20 @@ class Server:
                     f"program version {header['version']!r:.20}. Use the same Benchside for both."
                 )
             until = time.perf_counter() + min(float(header.get("wait_s", 0)), MAX_WAIT_S)
+            if header["op"] == "write" and self._ahead.begin(peer, header, data):
+                return
         except Exception as error:
             self._send(peer, _refusal(error))
         else:
             self._incoming.turns.pop(peer, None)
-            self._answer(peer, _Waiting(header, until), frames[1] if len(frames) > 1 else b"")
+            self._answer(peer, _Waiting(header, until), data)
+
+    def _finish_writing(self) -> None:
+        begun = self._ahead.finished()
+        self._incoming.turns.pop(begun.peer, None)
+        self._answer(begun.peer, _Waiting(begun.header, 0), begun.data)
+        with contextlib.suppress(OSError):  # The next append tries again, and reports it.
+            begun.log.settle()
 
     def _answer(self, peer: bytes, request: _Waiting, data: records.Buffer) -> None:
         try:
@@ -141,10 +163,12 @@ class Server:
         rows: records.Buffer | zmq.Frame = reply.data
         if len(rows) > clients.SMALL_REPLY_BYTES:
             rows = self._outgoing.track(peer, reply.data)
-        frames = [peer, records.pack(reply.header), rows]
+        header = records.pack(reply.header)
         # A client that has gone, or never reads, must not hold anybody up. It will ask again.
         with contextlib.suppress(zmq.ZMQError):
-            self._socket.send_multipart(frames, zmq.NOBLOCK, copy=False)
+            self._socket.send(peer, _MORE)
+            self._socket.send(header, _MORE)
+            self._socket.send(rows, zmq.NOBLOCK, copy=False)
 
 
 def _refusal(error: Exception) -> Reply:
