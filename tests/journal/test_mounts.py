@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from benchside.journal import mounts
@@ -5,7 +7,7 @@ from benchside.journal.folders import Folders
 from benchside.streams import BenchsideError
 
 
-@pytest.mark.skipif(not mounts.MOUNTED.exists(), reason="Only Linux has bare mount points.")
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has bare mount points.")
 def test_a_disk_that_ought_to_be_mounted_is_missed(tmp_path, monkeypatch):
     line = f"UUID=12 {tmp_path}/lab\\040data ext4 nofail 0 2\n"
     for name in ("EXPECTED", "MOUNTED"):

@@ -6,7 +6,7 @@ import json
 import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import h5py
@@ -27,7 +27,7 @@ LIBRARIES = ("benchside", "numpy", "scipy", "numba", "h5py", "pyzmq")
 
 
 def local_time(time_ns: int) -> datetime:
-    return datetime.fromtimestamp(time_ns / 1e9).astimezone()
+    return datetime.fromtimestamp(time_ns / 1e9, UTC).astimezone()
 
 
 def write_run(

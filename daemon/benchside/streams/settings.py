@@ -1,6 +1,6 @@
 """Settings: the frozen, checked form of one table of the configuration."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
@@ -11,6 +11,8 @@ from benchside.streams.text import configured_path
 def _beside_configuration(path: Path, info: ValidationInfo) -> Path:
     if info.context and "folder" in info.context:
         return configured_path(info.context["folder"], str(path))
+    if PureWindowsPath(path).root:  # Stored whole, perhaps by another kind of system.
+        return path
     return Path.cwd() / path.expanduser()
 
 
