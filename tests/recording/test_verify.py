@@ -138,7 +138,7 @@ def test_other_files_are_named_and_do_not_stop_the_rest(path, tmp_path):
     h5py.File(tmp_path / "other.h5", "w").close()
     done = command("verify", tmp_path, tmp_path / "absent.h5")
     assert done.exit_code == 4
-    for words in ("not an HDF5 file", "not a Benchside run", "No such file", "run.h5: whole"):
+    for words in ("not an HDF5 file", "not a Benchside run", "absent.h5: not checked", "run.h5: whole"):
         assert words in done.output
 
 
@@ -153,7 +153,7 @@ def test_a_repacked_copy_keeps_the_checksums_of_its_datasets(path, tmp_path, mis
     assert "as written" in finding.message
 
 
-@pytest.mark.parametrize("name", ["show", "export", "report", "labels", "save-chain"])
+@pytest.mark.parametrize("name", ["show", "export", "report", "labels", "save-chain", "analyze"])
 def test_other_commands_call_a_damaged_file_damaged(path, tmp_path, name):
     out = [] if name == "show" else ["-o", tmp_path / "out"]
     for header in (b"format_version", b"continuous"):

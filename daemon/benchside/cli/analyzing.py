@@ -10,6 +10,7 @@ from benchside.cli.summary import print_streams
 from benchside.cli.terminal import print_line, print_note, step_progress
 from benchside.cli.together import fitted_together
 from benchside.recording import open_run
+from benchside.recording.checksums import refuse_damaged
 from benchside.service import analysis, earlier, plugins
 from benchside.service.configuration import load_plan
 from benchside.streams import BenchsideError, Layout, Status
@@ -27,8 +28,9 @@ def analyze_into_one(
     broken: list[str] = []
     with step_progress() as progress:
         if are_runs:
+            refuse_damaged(inputs[0])
             with open_run(inputs[0]) as run:
-                plan = earlier.plan_for(run, earlier.load_plan_for(run, config) if config else None)
+                plan = earlier.plan_for(run, load_plan(config, run.sources) if config else None)
                 plan = with_model(plan, model, is_given=bool(config)) if model else plan
                 if not config:
                     earlier.find_moved_files(run, plan, tell=print_note)

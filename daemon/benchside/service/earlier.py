@@ -11,7 +11,6 @@ from benchside.journal.plan import Part, Plan
 from benchside.processing.function import Function
 from benchside.recording import StoredRun
 from benchside.service import plugins
-from benchside.service.configuration import load_plan
 from benchside.service.hosting import stage_spec
 from benchside.streams import BenchsideError
 from benchside.streams.layout import check_name
@@ -21,10 +20,6 @@ RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
 
 def is_run(path: Path) -> bool:
     return path.suffix.lower() in RUN_SUFFIXES
-
-
-def load_plan_for(run: StoredRun, config: Path) -> Plan:
-    return load_plan(config, recorded=run.sources)
 
 
 def plan_for(run: StoredRun, given: Plan | None) -> Plan:

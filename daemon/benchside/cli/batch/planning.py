@@ -17,7 +17,7 @@ from benchside.journal.plan import Plan
 from benchside.processing.store import kind_of
 from benchside.recording import open_run
 from benchside.service.configuration import load_plan
-from benchside.service.earlier import RUN_SUFFIXES, is_run, load_plan_for
+from benchside.service.earlier import RUN_SUFFIXES, is_run
 from benchside.streams import BenchsideError
 
 
@@ -113,7 +113,7 @@ class Planner:
             except (BenchsideError, OSError):
                 continue
             with run:
-                return load_plan_for(run, config)
+                return load_plan(config, recorded=run.sources)
         return load_plan(config)
 
     def _within_root(self, plan: Plan) -> Plan:
