@@ -17,15 +17,14 @@ export WINEPREFIX=$cache/prefix WINEDEBUG=-all
 # NumPy needs Microsoft's C runtime, which comes with this Python. The rest stops Wine's dialogs.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 export WINEPATH="Z:$cache/python;Z:$cache/python/Library/bin"
-# Compiled files stay apart from those of the Linux Python.
-export PYTHONPYCACHEPREFIX=Z:$cache/bytecode NUMBA_CACHE_DIR=Z:$cache/numba
 unset PYTHONDONTWRITEBYTECODE
 export PYTEST_ADDOPTS="-p no:cacheprovider"
 
 # Python cannot start under Wine with a Linux file as its input or output.
 piped() {
     wine cmd /c exit &>/dev/null # Wine's services start here, or they would hold the pipe open.
-    : | wine "$@" 2>&1 | cat
+    # Compiled files stay apart from those of the Linux Python.
+    : | PYTHONPYCACHEPREFIX=Z:$cache/bytecode NUMBA_CACHE_DIR=Z:$cache/numba wine "$@" 2>&1 | cat
 }
 
 python() { piped "$cache/venv/Scripts/python.exe" "$@"; }
