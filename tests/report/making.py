@@ -12,7 +12,7 @@ from benchside.journal.plan import EVENTS
 from benchside.journal.run import Journal, RunInfo
 from benchside.recording import write_run
 from benchside.service.configuration import make_plan
-from benchside.service.offline import run_stages
+from benchside.service.hosting import run_stages
 from benchside.simulators.camera.tissue import Patient, draw_field
 from benchside.simulators.hr800.samples import dentin_map
 from benchside.simulators.skalar.model import DualMode

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 from benchside.cli.main import benchside
 from benchside.cli.training.labels import read_labels
-from benchside.client.locate import folders_of
 from benchside.drivers.hr800.driver import HR800
 from benchside.drivers.skalar.driver import Skalar
+from benchside.journal.locate import folders_of
 from benchside.processing.spectra.references import read_reference
 from benchside.processing.vergence.calibration import Calibration
 from benchside.recording import open_run

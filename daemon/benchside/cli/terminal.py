@@ -19,8 +19,7 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from benchside.service.logs import printable
-from benchside.streams.wording import joined
+from benchside.streams.wording import joined, printable
 
 PIPED_PROGRESS_S = 10
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from benchside.client.connection import PATIENCE_S, Connection, Daemon
-from benchside.client.locate import DEFAULT_CONFIGURATION, folders_of
 from benchside.client.publisher import Publisher
 from benchside.client.remote import Remote
 from benchside.client.subscription import Subscription
 from benchside.journal import records
 from benchside.journal.folders import KEYS_FOLDER, Folders
+from benchside.journal.locate import DEFAULT_CONFIGURATION, folders_of
 from benchside.journal.plan import NETWORK_PORT
 from benchside.streams import BenchsideError, Column, Constant, Layout, Segment
 from benchside.streams.clock import ticks_ns

@@ -87,9 +87,8 @@ class Disk:
         floor = round(self.runs.plan.recording.min_free_mb * 1e6)
         sealing = sum(map(_sealing_bytes, self._unsealed()))
         needed = floor + sealing + ENDING_BYTES + 2 * incoming_bytes
-        if (
-            self.cause == FULL
-        ):  # Or a disk just at its floor would make one tiny file after another.
+        if self.cause == FULL:
+            # Or a disk just at its floor would make one tiny file after another.
             needed += floor // 10 + ENDING_BYTES
         self.free = shutil.disk_usage(self._folder).free
         if self.free < needed:  # Sealed runs' journals are kept only for readers that lag.

@@ -13,7 +13,7 @@ from zmq.utils import z85
 
 from benchside.hub import protocol
 from benchside.hub.keys import Guest, Keys
-from benchside.hub.protocol import Refused, Reply
+from benchside.hub.protocol import Header, Refused, Reply
 from benchside.journal import records
 from benchside.journal.plan import NetworkSettings
 from benchside.streams import BenchsideError
@@ -24,8 +24,6 @@ log = logging.getLogger(__name__)
 REREAD_S = 0.5
 MOST_AT_ONCE = 128  # Each waiting subscriber has a thread, with a connection to the hub.
 MOST_STRANGERS_LOGGED = 100
-
-Header = dict[str, Any]
 
 
 class Door:

@@ -2,20 +2,18 @@
 
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchside.hub import operator, reading, status
 from benchside.hub.disk import Disk
 from benchside.hub.intake import Intake
 from benchside.hub.leases import Leases
-from benchside.hub.protocol import Refused, Reply
+from benchside.hub.protocol import Header, Refused, Reply
 from benchside.hub.runs import Runs
 from benchside.journal.plan import Plan
 from benchside.journal.records import Buffer
 from benchside.streams.clock import Clock
 from benchside.streams.operator import DECISIONS, DECISIONS_LAYOUT, MARKS, MARKS_LAYOUT
-
-Header = dict[str, Any]
 
 _SHOWING = ("clock", "draft", "latest", "runs", "show_draft", "size", "status")
 _NEED_NO_DISK = (*_SHOWING, "event", "supervise")

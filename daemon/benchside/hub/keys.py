@@ -6,13 +6,14 @@ from pathlib import Path
 
 import tomli_w
 import zmq
-from pydantic import TypeAdapter, ValidationError, field_validator
+from pydantic import RootModel, field_validator
 from zmq.utils import z85
 
 from benchside.streams import BenchsideError
 from benchside.streams.files import make_private, whole_file, write_private
 from benchside.streams.settings import Settings
 from benchside.streams.text import read_toml
+from benchside.streams.validation import checked
 
 
 def public_key(text: str) -> str:
@@ -30,7 +31,7 @@ class Guest(Settings):
 
 
 _OWN_FILES = {".gitignore", "allowed.toml", "private.key.partial"}
-_GUESTS = TypeAdapter(dict[str, Guest])
+_Guests = RootModel[dict[str, Guest]]
 
 
 class Keys:
@@ -78,14 +79,12 @@ class Keys:
         try:
             if not self._allowed.exists():
                 return {}
-            return _GUESTS.validate_python(read_toml(self._allowed)[1])
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            problem = f"{self._allowed}: {'.'.join(map(str, error['loc']))}: {error['msg']}"
+            return checked(_Guests, f"{self._allowed}:", read_toml(self._allowed)[1]).root
         except (BenchsideError, OSError) as error:
-            problem = str(error)
-        raise BenchsideError(f"The list of keys cannot be read, so nobody is let in. {problem}")
+            raise BenchsideError(
+                f"The list of keys cannot be read, so nobody is let in. {error}"
+            ) from None
 
     def save(self, guests: dict[str, Guest]) -> None:
         with whole_file(self._allowed, replace=True) as partial:
-            partial.write_text(tomli_w.dumps(_GUESTS.dump_python(guests)), encoding="utf-8")
+            partial.write_text(tomli_w.dumps(_Guests(guests).model_dump()), encoding="utf-8")

@@ -24,9 +24,11 @@ LARGE_BYTES = 16 * 2**20
 MAX_REMOTE_BYTES = 128 * 2**20
 """Of one frame from another machine. A stranger can send so much before it has shown a key."""
 
+Header = dict[str, Any]
+
 
 class Reply(NamedTuple):
-    header: dict[str, Any]
+    header: Header
     data: Buffer = b""
 
 

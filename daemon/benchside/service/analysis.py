@@ -1,16 +1,13 @@
-"""`analyze` and `snapshot`: fill a temporary journal, run its stages, and write the file."""
+"""`analyze`: fill a temporary journal, run its stages, and write the file."""
 
 import contextlib
 import functools
 import itertools
-import json
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchside.client import Lab
 from benchside.journal.index import StreamIndex
 from benchside.journal.log import LogOutlet, StreamLog
 from benchside.journal.plan import EVENTS, Plan
@@ -18,11 +15,10 @@ from benchside.journal.run import Journal, RunInfo
 from benchside.recording import open_run, write_run
 from benchside.recording.checksums import refuse_damaged
 from benchside.service import plugins
-from benchside.service.offline import run_stages
+from benchside.service.hosting import run_stages
 from benchside.streams import BenchsideError, Close, Message, Open, Status
 from benchside.streams.files import refuse_existing
 from benchside.streams.outlet import Memo
-from benchside.streams.validation import valid_part
 
 Progress = Callable[[str, float | None], None]
 """Is told what is being done, and what share of that is done, if that is known."""
@@ -38,7 +34,7 @@ def analyze_files(
     """`files` are listed by the source that reads them. Returns each stage's last report."""
     info = RunInfo(plan=plan, name=path.stem, started_ns=time.time_ns())
     info.id = run_id or info.id
-    with _temporary(info, path) as journal:
+    with temporary_journal(info, path) as journal:
         for source, paths in files.items():
             out = _Counting(journal.path(source), progress, len(paths))
             plugins.create_driver(plan.sources[source]).read(out.each(paths), out)
@@ -47,7 +43,7 @@ def analyze_files(
         if not any(stream.rows for stream in streams):
             refusals = [e.message for s in streams for e in s.events if e.level == "error"]
             raise BenchsideError("\n".join(refusals) or "The input holds no rows.")
-        return _finish(journal, path, progress)
+        return finish(journal, path, progress)
 
 
 def analyze_runs(
@@ -58,7 +54,7 @@ def analyze_runs(
         started_ns = round(first.started.timestamp() * 1e9)
         info = RunInfo(plan=plan, name=first.name, metadata=first.metadata, started_ns=started_ns)
     info.id = run_id or info.id
-    with _temporary(info, path) as journal:
+    with temporary_journal(info, path) as journal:
         for earlier in runs:
             progress(f"Reading {earlier.name}", None)
             _copy_sources(earlier, journal)
@@ -68,34 +64,11 @@ def analyze_runs(
                 f"The configuration's stages read {', '.join(sorted(roots))}, "
                 f"but {runs[0]} recorded {', '.join(journal.sources())}."
             )
-        return _finish(journal, path, progress)
-
-
-def snapshot(lab: Lab, path: Path, progress: Progress) -> dict[str, str]:
-    """The run so far, with its stages brought up to its last row. The daemon goes on as it was."""
-    state = lab.connection.request("snapshot").header
-    info = valid_part(RunInfo, json.loads(state["info"]))[0]
-    info.id, info.ended_ns, info.end_reason = str(uuid.uuid4()), 0, "A snapshot was taken here."
-    with _temporary(info, path) as journal:
-        for stream, size in state["sizes"].items():
-            with journal.path(stream).open("wb") as file:
-                while (offset := file.tell()) < size:
-                    progress(f"Copying {stream}", offset / size)
-                    _, data = lab.connection.request(
-                        "read", stream=stream, run=info.number, offset=offset
-                    )
-                    if not data:
-                        raise BenchsideError(
-                            f"The run was sealed meanwhile, in {lab.folders.runs}."
-                        )
-                    file.write(data[: size - offset])
-        for source in journal.sources():
-            StreamLog(journal.path(source)).finish(Status.STOPPED, info.end_reason)
-        return _finish(journal, path, progress)
+        return finish(journal, path, progress)
 
 
 @contextlib.contextmanager
-def _temporary(info: RunInfo, path: Path) -> Iterator[Journal]:
+def temporary_journal(info: RunInfo, path: Path) -> Iterator[Journal]:
     """A journal beside the output, since the system's temporary folder is often small."""
     refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,7 +78,7 @@ def _temporary(info: RunInfo, path: Path) -> Iterator[Journal]:
         yield Journal(Path(folder), info)
 
 
-def _finish(journal: Journal, path: Path, progress: Progress) -> dict[str, str]:
+def finish(journal: Journal, path: Path, progress: Progress) -> dict[str, str]:
     sizes: dict[str, list[int]] = {}
     index = functools.cache(StreamIndex)  # No stream is read before it is complete.
 

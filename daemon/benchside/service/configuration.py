@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchside.client.locate import read_configuration
+from benchside.journal.locate import read_configuration
 from benchside.journal.plan import (
     OPERATOR_STREAMS,
     RESERVED_STREAMS,

@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from benchside.streams.wording import printable
+
 _FILE_VARIABLE = "BENCHSIDE_LOG"
 _TIME = "%H:%M:%S"
 _DATE_AND_TIME = "%Y-%m-%d %H:%M:%S"
@@ -27,11 +29,6 @@ class _JournalLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         priority = _SYSLOG_PRIORITIES.get(record.levelno, _SYSLOG_INFO)
         return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
-
-
-def printable(text: str) -> str:
-    """Users' text cannot start a line of its own, or send the terminal a command."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def choose_log_file(path: Path) -> None:

@@ -11,8 +11,8 @@ from benchside.client.connection import Connection
 from benchside.journal.folders import Folders
 from benchside.journal.plan import SCRIPT
 from benchside.service import notify
-from benchside.service.logs import printable
 from benchside.streams import BenchsideError
+from benchside.streams.wording import printable
 
 # One driver that cannot start must not make systemd give up on the sources that are recording.
 DRIVERS_START_S = 20

@@ -1,4 +1,4 @@
-"""Numbers and lists as they are put into a sentence."""
+"""Numbers, lists and users' text as they are put into a sentence."""
 
 from collections.abc import Sequence
 
@@ -17,3 +17,8 @@ def listed(names: Sequence[str], most: int) -> str:
 def joined(separator: str, *parts: str) -> str:
     """Those of `parts` that are not empty."""
     return separator.join(part for part in parts if part)
+
+
+def printable(text: str) -> str:
+    """Users' text cannot start a line of its own, or send the terminal a command."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

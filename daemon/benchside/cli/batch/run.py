@@ -1,6 +1,5 @@
 """A batch from start to end."""
 
-import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future
@@ -28,7 +27,6 @@ def run_batch(planner: Planner, processes: int | None, scheduler: str | None) ->
         raise BenchsideError(f"{planner.root} holds no run, and no file that a driver reads.")
     summary.refuse_foreign(out)
     outcomes: dict[str, Outcome] = {}
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As at a cluster's time limit.
     try:
         with (
             folder.claimed(out) as scratch,

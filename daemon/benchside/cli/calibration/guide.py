@@ -9,9 +9,9 @@ import numpy as np
 
 from benchside.cli.calibration.tracker import TakeSecond, listening
 from benchside.cli.terminal import print_table
-from benchside.client.locate import read_configuration
 from benchside.drivers.skalar.health import channel_fault
 from benchside.drivers.skalar.settings import EYES
+from benchside.journal.locate import read_configuration
 from benchside.processing.vergence.calibration import Calibration, EyeCalibration
 from benchside.service.configuration import make_source
 from benchside.streams import Array, BenchsideError

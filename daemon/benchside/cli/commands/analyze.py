@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import click
@@ -44,6 +45,8 @@ def command(
     An earlier run is analyzed with its own configuration unless -c gives another. The exit code is
     1 if an input was refused or a stage failed, though the rest is still written.
     """
+    # So that a cluster's time limit leaves no temporary journal, which is as large as the input.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not each:
         if jobs or scheduler:
             raise click.UsageError("--jobs and --scheduler need --each.")

@@ -15,7 +15,7 @@ NAME = "benchside_markers.py"
 @config_option
 def command(folder: Path, config: Path) -> None:
     """Write the one-file marker sender for PsychoPy and the like into FOLDER."""
-    from benchside.client.locate import folders_of
+    from benchside.journal.locate import folders_of
     from benchside.streams.files import refuse_existing
 
     runs = folders_of(config).runs

@@ -11,7 +11,7 @@ from benchside.cli.options import config_option
 def command(words: tuple[str, ...], config: Path) -> None:
     """List past runs, or those with each WORD in a name, an input, a marker or the metadata."""
     from benchside.cli.terminal import print_line, print_table, progress_bar
-    from benchside.client.locate import folders_of
+    from benchside.journal.locate import folders_of
     from benchside.recording.catalogue import entries
 
     folder = folders_of(config).runs

@@ -11,7 +11,7 @@ from benchside.cli.options import FILE, config_option, running_daemon
 def command(out: Path, config: Path) -> None:
     """Write the run so far, with its results, while recording goes on."""
     from benchside.cli.terminal import print_line, step_progress
-    from benchside.service.analysis import snapshot
+    from benchside.service.snapshot import snapshot
 
     with running_daemon(config) as lab, step_progress() as progress:
         snapshot(lab, out, progress)

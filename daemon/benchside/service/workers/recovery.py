@@ -7,7 +7,7 @@ from benchside.client.connection import Connection
 from benchside.journal.folders import Folders
 from benchside.journal.moving import moved
 from benchside.journal.run import Journal
-from benchside.service.offline import run_stages
+from benchside.service.hosting import run_stages
 from benchside.service.process import Brief, Pulse
 from benchside.service.turns import Turns
 from benchside.service.workers.watching import reporting_damage

@@ -34,7 +34,7 @@ def _job(folders: Folders, run: Path | None, out: Path) -> None:
 
         write_report([run], out)
     else:
-        from benchside.service.analysis import snapshot
+        from benchside.service.snapshot import snapshot
 
         with Lab(folders) as lab:
             snapshot(lab, out, lambda *_: None)
