@@ -3,7 +3,7 @@
 import math
 
 from benchside.hub import runs, syncing
-from benchside.service import child
+from benchside.service.supervision import child
 from campaign.patches import replace
 
 

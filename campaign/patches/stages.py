@@ -11,7 +11,7 @@ from collections.abc import Callable
 import psutil
 
 from benchside.processing.stage import StageSettings, Transform
-from benchside.service import child, turns
+from benchside.service.supervision import child, turns
 from benchside.streams import Block, Layout
 from campaign.patches import replace
 

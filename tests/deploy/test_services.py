@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 from benchside.cli.commands import serve
-from benchside.service.readiness import DRIVERS_START_S
-from benchside.service.supervisor import SEAL_S, SOURCES_STOP_S
+from benchside.service.supervision.readiness import DRIVERS_START_S
+from benchside.service.supervision.supervisor import SEAL_S, SOURCES_STOP_S
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 UNIT = DEPLOY / "linux" / "benchside.service"

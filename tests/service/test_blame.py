@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from benchside.service import turns
-from benchside.service.blame import Blame
-from benchside.service.process import Call, Pulse, Verdicts
+from benchside.service.supervision import turns
+from benchside.service.supervision.blame import Blame
+from benchside.service.supervision.process import Call, Pulse, Verdicts
 from benchside.streams import BenchsideError
 
 TASK = b"1 pca 0"

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from benchside.recording import open_run
-from benchside.service.readiness import headline
+from benchside.service.supervision.readiness import headline
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is for Linux")
 

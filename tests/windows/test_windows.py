@@ -107,7 +107,7 @@ def test_the_page_is_back_on_its_port_after_its_worker_dies(rig):
 def test_a_click_in_the_window_cannot_halt_the_daemon():
     code = """
 import ctypes
-from benchside.service.spawning import when_window_closes
+from benchside.service.supervision.spawning import when_window_closes
 kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
 assert kernel.SetConsoleMode(kernel.GetStdHandle(-10), 0xC7)
 when_window_closes(print)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchside.dashboard import access
 from benchside.journal.folders import Folders
-from benchside.service import notify, readiness
 from benchside.service.configuration import load_plan
 from benchside.service.logs import start_logging
-from benchside.service.spawning import STOP_SIGNALS, in_process, when_window_closes
-from benchside.service.supervisor import serve
+from benchside.service.supervision import notify, readiness
+from benchside.service.supervision.spawning import STOP_SIGNALS, in_process, when_window_closes
+from benchside.service.supervision.supervisor import serve
 
 
 def note_start() -> None:

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from benchside.cli.batch import worker
 from benchside.cli.batch.jobs import Job, Outcome
-
-ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from benchside.service.supervision.spawning import describe_exit, thread_limits
 
 
 def attempt(job: Job, scratch: Path) -> Outcome:
@@ -72,7 +71,7 @@ class _Crew:
                 [sys.executable, "-P", "-m", worker.__name__, self.scratch],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | ONE_THREAD,
+                env=os.environ | thread_limits(1),
                 # Out of reach of Ctrl-C, which would otherwise count as a death.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -97,4 +96,4 @@ def _close(process: subprocess.Popen[bytes]) -> None:
 def _death(code: int) -> str:
     if code == worker.STUCK_EXIT:
         return f"made no progress for {worker.PATIENCE_S // 60} minutes"
-    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    return describe_exit(code)

@@ -4,7 +4,7 @@ import threading
 
 from benchside.hub.door import Door
 from benchside.service.gateway.requests import Requests
-from benchside.service.process import Brief, Pulse
+from benchside.service.supervision.process import Brief, Pulse
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:

@@ -7,7 +7,7 @@ import filelock
 
 from benchside.hub.hub import Hub
 from benchside.hub.server import Server
-from benchside.service.process import Brief, Pulse
+from benchside.service.supervision.process import Brief, Pulse
 from benchside.streams.memory import keep_freed_memory
 
 log = logging.getLogger(__name__)

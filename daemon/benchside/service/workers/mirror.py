@@ -9,7 +9,7 @@ from benchside.client.mirror import MirrorSettings
 from benchside.client.mirror.copier import Copier, Run
 from benchside.client.writer import Writer
 from benchside.journal.plan import SCRIPT
-from benchside.service.process import Brief, Pulse
+from benchside.service.supervision.process import Brief, Pulse
 
 NAMED_ON = "named_on"
 

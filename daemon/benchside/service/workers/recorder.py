@@ -11,7 +11,7 @@ from benchside.journal.run import Journal
 from benchside.recording.sealing import seal
 from benchside.recording.writer import versions
 from benchside.service.gateway.shelf import shelve
-from benchside.service.process import Brief, Pulse
+from benchside.service.supervision.process import Brief, Pulse
 from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams.errors import explain
 from benchside.streams.memory import return_freed_memory

@@ -8,8 +8,8 @@ from benchside.journal.folders import Folders
 from benchside.journal.moving import moved
 from benchside.journal.run import Journal
 from benchside.service.hosting import run_stages
-from benchside.service.process import Brief, Pulse
-from benchside.service.turns import Turns
+from benchside.service.supervision.process import Brief, Pulse
+from benchside.service.supervision.turns import Turns
 from benchside.service.workers.watching import reporting_damage
 from benchside.streams.files import patiently
 

@@ -5,7 +5,7 @@ import threading
 
 from benchside.client.writer import Writer
 from benchside.service import plugins
-from benchside.service.process import Brief, Pulse
+from benchside.service.supervision.process import Brief, Pulse
 from benchside.streams import BenchsideError, Close, Message, Open, Status
 from benchside.streams.errors import explain
 from benchside.streams.outlet import Memo

@@ -16,8 +16,8 @@ from benchside.journal.index import StreamIndex
 from benchside.journal.run import stream_path
 from benchside.processing.runner import Host, run_stage
 from benchside.service.hosting import stage_specs
-from benchside.service.process import FAULT_EXIT, Brief, Pulse
-from benchside.service.turns import Turns
+from benchside.service.supervision.process import FAULT_EXIT, Brief, Pulse
+from benchside.service.supervision.turns import Turns
 from benchside.service.workers.watching import reporting_damage, unsealed_runs
 from benchside.streams import BenchsideError, Segment
 from benchside.streams.errors import explain

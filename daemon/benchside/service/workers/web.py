@@ -9,8 +9,8 @@ from pathlib import Path
 from benchside.client import Lab
 from benchside.dashboard.server import Dashboard
 from benchside.journal.folders import Folders
-from benchside.service.process import Brief, Pulse
-from benchside.service.spawning import in_process
+from benchside.service.supervision.process import Brief, Pulse
+from benchside.service.supervision.spawning import in_process
 
 
 def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:

@@ -19,10 +19,10 @@ from benchside.dashboard import access
 from benchside.journal.folders import Folders
 from benchside.journal.mounts import refuse_bare_mount_point
 from benchside.journal.plan import Plan
-from benchside.service import notify
-from benchside.service.child import Child
-from benchside.service.process import REFUSED_EXIT, Brief
-from benchside.service.timekeeping import Timekeeper
+from benchside.service.supervision import notify
+from benchside.service.supervision.child import Child
+from benchside.service.supervision.process import REFUSED_EXIT, Brief
+from benchside.service.supervision.timekeeping import Timekeeper
 from benchside.streams import BenchsideError
 from benchside.streams.clock import Clock
 from benchside.streams.files import make_private, patiently

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from benchside.journal.folders import Folders
 from benchside.journal.plan import Plan
 from benchside.service.logs import start_logging
-from benchside.service.spawning import ignore_stop_signals
+from benchside.service.supervision.spawning import ignore_stop_signals
 from benchside.streams import BenchsideError
 from benchside.streams.clock import Clock
 

@@ -10,7 +10,7 @@ from typing import Any
 from benchside.client.connection import Connection
 from benchside.journal.folders import Folders
 from benchside.journal.plan import SCRIPT
-from benchside.service import notify
+from benchside.service.supervision import notify
 from benchside.streams import BenchsideError
 from benchside.streams.wording import printable
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from benchside.service.process import MOST_CALLS, Call, Pulse, Verdicts
+from benchside.service.supervision.process import MOST_CALLS, Call, Pulse, Verdicts
 from benchside.streams import BenchsideError
 
 TURN_S = 5.0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchside.service.process import Call, Verdicts
+from benchside.service.supervision.process import Call, Verdicts
 
 CRASHES = 3
 KILLS = 10  # From outside. The stage may be innocent, or the system may be out of memory.

@@ -18,7 +18,7 @@ SPAWN = multiprocessing.get_context("spawn")
 T = TypeVar("T")
 
 if sys.platform == "win32":
-    from benchside.service import console
+    from benchside.service.supervision import console
     from benchside.streams import win32
 
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
@@ -64,6 +64,17 @@ def when_window_closes(stop: Callable[[], None]) -> None:
         win32.suspend_quick_edit()
     elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
         signal.signal(signal.SIGHUP, lambda *_: stop())
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that holds a new process's linear algebra to so many threads."""
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OPENBLAS", "OMP", "MKL")}
+
+
+def describe_exit(code: int) -> str:
+    if code < 0:
+        return f"was killed by signal {-code}"
+    return f"exited with code {code:#x}" if code > 255 else f"exited with code {code}"
 
 
 def in_process(task: str, function: Callable[..., T], *arguments: object) -> T:

@@ -11,9 +11,14 @@ from typing import Any
 
 import psutil
 
-from benchside.service.blame import Blame
-from benchside.service.process import FAULT_EXIT, REFUSED_EXIT, Brief, Pulse, work
-from benchside.service.spawning import SPAWN, stop_signals_held
+from benchside.service.supervision.blame import Blame
+from benchside.service.supervision.process import FAULT_EXIT, REFUSED_EXIT, Brief, Pulse, work
+from benchside.service.supervision.spawning import (
+    SPAWN,
+    describe_exit,
+    stop_signals_held,
+    thread_limits,
+)
 
 SILENT_S = 30
 BUSY_S = 900
@@ -30,7 +35,6 @@ MOST_DELAY_AFTER_GIVING_UP_S = 10
 # What Task Manager and psutil leave as the exit code, or else `kill -9`.
 _KILLED_FROM_OUTSIDE = (1, 15) if sys.platform == "win32" else (-9,)
 _HUNG = "had a stage that hung"
-_THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class Child:
@@ -83,7 +87,7 @@ class Child:
     def _start(self) -> None:
         # Stages leave a core to acquisition. The others do no linear algebra.
         threads = max(1, min(4, (os.cpu_count() or 1) - 1)) if self._computes else 1
-        os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)))
+        os.environ.update(thread_limits(threads))
         # Each run has new threads, and glibc would keep a heap for each, at its largest size.
         os.environ["MALLOC_ARENA_MAX"] = "1" if self._computes else "4"
         brief = dataclasses.replace(self.brief, verdicts=self._blame.verdicts)
@@ -138,7 +142,7 @@ class Child:
         if not self.wanted or self._pulse.finished:
             self.wanted = False
             return ""
-        how = self._killed_because or _describe_exit(code)
+        how = self._killed_because or describe_exit(code)
         from_outside = code in _KILLED_FROM_OUTSIDE and not self._killed_because
         if how != _HUNG:
             self._blame.note_death(self._pulse.under_way(), how, from_outside=from_outside)
@@ -149,9 +153,3 @@ class Child:
         self.due = now + self._delay_s
         self.restarts += 1
         return how
-
-
-def _describe_exit(code: int) -> str:
-    if code < 0:
-        return f"was killed by signal {-code}"
-    return f"exited with code {code:#x}" if code > 255 else f"exited with code {code}"

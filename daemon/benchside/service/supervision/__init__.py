@@ -1,0 +1,1 @@
+"""Keeping the processes of a daemon running: `supervisor` and `child` outside, `process` inside."""
