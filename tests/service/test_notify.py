@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from benchside.recording import open_run
-from benchside.service.supervision.readiness import headline
+from benchside.service.supervision.readiness import drivers_are_up, headline
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is for Linux")
 
@@ -132,3 +132,10 @@ def test_a_name_cannot_add_a_message():
     status = {"alarm": "", "state": "recording", "run": run, "folder": "runs", "sources": {}}
     assert headline(status) == 'Recording "x\\nREADY=1", to runs'
     assert headline(status | {"alarm": "The disk is full."}) == "ALARM: The disk is full."
+
+
+def test_a_driver_that_has_its_stream_but_has_said_nothing_is_not_up():
+    eye = {"type": "skalar", "state": "publishing", "total_rows": 0}
+    assert not drivers_are_up({"sources": {"eye": eye}})
+    assert drivers_are_up({"sources": {"eye": eye | {"total_rows": 1}}})
+    assert drivers_are_up({"sources": {"eye": eye | {"state": "waiting"}}})

@@ -16,7 +16,7 @@ from benchside.streams.wording import printable
 
 # One driver that cannot start must not make systemd give up on the sources that are recording.
 DRIVERS_START_S = 20
-STARTING = ("no writer", "connecting")
+STARTING = ("no writer", "publishing", "connecting")  # The second, until its first report.
 STARTING_POLL_S = 0.05
 RUNNING_POLL_S = 2
 
@@ -28,7 +28,7 @@ def wait_until_recording(folders: Folders, stop: threading.Event) -> None:
         while not stop.wait(STARTING_POLL_S):
             if status := _status(hub):
                 patience_ends_s = min(patience_ends_s, time.monotonic() + DRIVERS_START_S)
-                if _drivers_are_up(status) or time.monotonic() > patience_ends_s:
+                if drivers_are_up(status) or time.monotonic() > patience_ends_s:
                     return
 
 
@@ -69,5 +69,5 @@ def _drivers(status: dict[str, Any]) -> dict[str, Any]:
     return {name: s for name, s in status["sources"].items() if s["type"] not in ("", SCRIPT)}
 
 
-def _drivers_are_up(status: dict[str, Any]) -> bool:
+def drivers_are_up(status: dict[str, Any]) -> bool:
     return all(s["state"] not in STARTING or s["total_rows"] for s in _drivers(status).values())
