@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import zlib
 
 import h5py
@@ -138,7 +139,12 @@ def test_other_files_are_named_and_do_not_stop_the_rest(path, tmp_path):
     h5py.File(tmp_path / "other.h5", "w").close()
     done = command("verify", tmp_path, tmp_path / "absent.h5")
     assert done.exit_code == 4
-    for words in ("not an HDF5 file", "not a Benchside run", "absent.h5: not checked", "run.h5: whole"):
+    for words in (
+        "not an HDF5 file",
+        "not a Benchside run",
+        "absent.h5: not checked",
+        "run.h5: whole",
+    ):
         assert words in done.output
 
 
@@ -159,3 +165,25 @@ def test_other_commands_call_a_damaged_file_damaged(path, tmp_path, name):
     for header in (b"format_version", b"continuous"):
         with pytest.raises(BenchsideError, match="is damaged"):
             command(name, flipped(path, path.read_bytes().index(header)), *out)
+
+
+def test_a_folder_stands_for_its_subfolders_too(path, tmp_path):
+    damaged = flipped(path, 5000)
+    for name in ("monday", ".benchside"):
+        (tmp_path / name).mkdir()
+        shutil.copy(damaged, tmp_path / name / "map.h5")
+    damaged.unlink()
+    verdicts = json.loads(command("verify", tmp_path, "--json").output)
+    assert {v["path"]: v["state"] for v in verdicts} == {
+        str(tmp_path / "monday" / "map.h5"): "damaged",
+        str(path): "whole",
+    }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="HDF5 locks files there in another way.")
+def test_a_file_that_a_viewer_has_locked_is_not_called_broken(path):
+    import fcntl
+
+    with path.open("rb") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert "open for writing in another program" in command("verify", path).output

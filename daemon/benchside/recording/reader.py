@@ -106,7 +106,9 @@ def open_run(path: str | Path) -> StoredRun:
     path.open("rb").close()  # For the plain error, if it is missing or forbidden.
     try:
         file = h5py.File(path, "r")
-    except OSError:
+    except OSError as error:
+        if "unable to lock" in str(error):
+            raise BenchsideError(f"{path} is open for writing in another program.") from None
         raise BenchsideError(f"{path} is not an HDF5 file, or not all of one.") from None
     try:
         version = file.attrs["format_version"] if "run_id" in file.attrs else None

@@ -22,13 +22,13 @@ EXIT_CODES = {"damaged": 1, "unchecked": 4, "incomplete": 3, "whole": 0}
 def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """Check runs' checksums, and list what is missing or was cut short, and why.
 
-    A folder stands for the .h5 files in it. The exit code is 1 if a file is damaged, or else 4 if
-    one could not be checked, or else 3 if a run is incomplete.
+    A folder stands for the .h5 files beneath it. The exit code is 1 if a file is damaged, or else 4
+    if one could not be checked, or else 3 if a run is incomplete.
     """
     from benchside.cli.terminal import print_line, step_progress
     from benchside.recording.verification import verify
 
-    files = [f for p in paths for f in (p.is_dir() and sorted(p.glob("*.h5"))) or [p]]
+    files = [file for path in paths for file in _beneath(path) or [path]]
     verdicts = []
     with step_progress() as progress:
         for verdict in verify(files, lambda path, share: progress(path.name, share)):
@@ -42,6 +42,12 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         click.echo(json.dumps(plain, indent=1))
     states = {verdict.state for verdict in verdicts}
     raise SystemExit(next(code for state, code in EXIT_CODES.items() if state in states))
+
+
+def _beneath(folder: Path) -> list[Path]:
+    """Hidden folders hold the daemon's and a batch's unfinished work."""
+    found = (path.relative_to(folder) for path in folder.rglob("*.h5"))
+    return sorted(folder / p for p in found if not any(part.startswith(".") for part in p.parts))
 
 
 def _lines(verdict: "Verdict") -> Iterator[str]:
