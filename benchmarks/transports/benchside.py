@@ -32,10 +32,11 @@ def receive(pipe, config, case):
         pipe.send((time.perf_counter(), case.stored or (block["value"][-1] == case.row()).all()))
 
 
-def rate(case):
+def rate(case, before):
     value, fields = case.value(), {"value": (case.dtype, case.shape)}
     with daemon() as rig, beside(receive, rig.config, case) as pipe, rig.connect() as lab:
         with lab.publish("data", fields) as out:
+            before()
             push, started = out.push_many if case.rows_per_call else out.push, time.perf_counter()
             for _ in range(case.calls):
                 push(value=value)

@@ -1,4 +1,4 @@
-"""Lab Streaming Layer, with its quickest transport. Nothing is stored."""
+"""Lab Streaming Layer. Nothing is stored."""
 
 import os
 import socket
@@ -24,7 +24,8 @@ def receive(pipe, case):
     pipe.send((time.perf_counter(), (chunk[0] == case.row()).all()))
 
 
-def rate(case):
+def rate(case, *, gathered=False):
+    """`gathered` holds rows back until there are 256, however long that takes."""
     # LSL announces itself on every network that it finds.
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     with tempfile.TemporaryDirectory() as folder:
@@ -34,15 +35,22 @@ def rate(case):
         import pylsl
 
         info = pylsl.StreamInfo("data", "", *case.shape, 0, case.dtype, "benchmark")
-        outlet = pylsl.StreamOutlet(info, transport_flags=pylsl.transp_sync_blocking)
-        value = case.value()
+        if gathered:
+            outlet = pylsl.StreamOutlet(info, max_buffered=case.rows // 100)
+        else:
+            outlet = pylsl.StreamOutlet(info, transport_flags=pylsl.transp_sync_blocking)
+        row = case.row()
+        flushes = [not gathered or number % 256 == 255 for number in range(case.calls)]
+        # A few numbers go quickest as a list, and many as a chunk of one row.
+        push, value = (
+            (outlet.push_sample, row.tolist()) if row.size < 8 else (outlet.push_chunk, row[None])
+        )
         with beside(receive, case) as pipe:
             outlet.wait_for_consumers(10)
             time.sleep(0.5)
-            push = outlet.push_chunk if case.rows_per_call else outlet.push_sample
             started = time.perf_counter()
-            for _ in range(case.calls):
-                push(value)
+            for is_last in flushes:
+                push(value, 0.0, is_last)
             received, is_same = pipe.recv()
     assert is_same
     return case.rows / (received - started)

@@ -173,16 +173,17 @@ def test_a_publisher_outlasts_kills_and_no_private_key_is_stored(machine):
     rig.allow(laptop)
     rig.start(rig.network)
     with laptop.call(rig) as lab, ThreadPoolExecutor(1) as thread:
-        subscription = lab.subscribe("probe")
-        received = thread.submit(lambda: [n for block in subscription for n in block["n"]])
+        subscription, received = lab.subscribe("probe"), []
+        reading = thread.submit(lambda: [received.extend(block["n"]) for block in subscription])
         with lab.publish("probe", {"n": "int32"}) as probe:
             for start, victim in ((0, "gateway"), (100, "hub")):
                 probe.push_many(n=np.arange(start, start + 100))
                 rig.kill(victim)
             probe.push(n=200)
-        wait_for(lambda: subscription._position["offset"])
+        wait_for(lambda: 200 in received)
         (path,) = rig.stop()
-        assert received.result() == list(range(201))
+        reading.result()
+        assert received == list(range(201))
     assert list(rig.recorded("probe", "n")) == list(range(201))
     private = rig.keys.pair()[1]
     assert private not in path.read_bytes()

@@ -140,11 +140,18 @@ class Server:
             self._waiting[peer] = request
         else:
             self._waiting.pop(peer, None)
+            if data:
+                self._answer_subscribers()  # They are in more of a hurry than the writer.
             self._send(peer, reply or Reply({}))
             if reply and reply.header.get("stopped"):
                 self._readers.pop(peer, None)
             elif request.header.get("op") == "read":
                 self._readers[peer] = time.perf_counter()
+
+    def _answer_subscribers(self) -> None:
+        for peer, waiting in list(self._waiting.items()):
+            if waiting.header["op"] == "read":
+                self._answer(peer, waiting, b"")
 
     def _handle(self, peer: bytes, header: dict[str, Any], data: records.Buffer) -> Reply | None:
         match header["op"]:

@@ -18,20 +18,23 @@ from benchside.streams import TEXT, Array, Column
 
 CHUNK_BYTES = 2**20
 SMALLEST_COMPRESSED_BYTES = 4096
-HURRIED_BYTES = 2**28
+HURRIED_BYTES = 2**27
 """A larger dataset is compressed a few percent less, and several times as fast."""
+
+NOISE_SHARE = 0.75
+"""Numbers that shrink no further than this are noise, of which more effort makes no less."""
 
 THREADS = min(4, os.cpu_count() or 1)
 
 
 def _compress(chunk: Array, hurry: bool) -> bytes:
     planes = np.ascontiguousarray(chunk.reshape(-1).view(np.uint8).reshape(-1, chunk.itemsize).T)
-    if not hurry:
-        return bytes(deflate_encode(planes.tobytes(), 4))
     # High and low bytes have little in common, so each plane gets codes of its own.
     stream = isal_zlib.compressobj(2)
     parts = [stream.compress(p.data) + stream.flush(isal_zlib.Z_FULL_FLUSH) for p in planes]
-    return b"".join([*parts, stream.flush()])
+    quick = b"".join([*parts, stream.flush()])
+    is_noise = len(planes) > 1 and len(quick) > NOISE_SHARE * chunk.nbytes
+    return quick if hurry or is_noise else bytes(deflate_encode(planes.tobytes(), 4))
 
 
 def _chunk_shape(column: Column, rows: int) -> tuple[int, ...]:
