@@ -17,10 +17,8 @@ import pytest
 from benchside.recording import open_run
 from benchside.streams import BenchsideError
 from benchside.streams.files import make_private, whole_file
-from tests.rig import COMMAND, WINDOWS, WINE, start_apart
+from tests.rig import COMMAND, WINE, start_apart
 from tests.windows import console
-
-pytestmark = pytest.mark.skipif(not WINDOWS, reason="runs on Windows, or by tests/windows/wine.sh")
 
 
 def record_three_rows(rig):
