@@ -1,7 +1,9 @@
 """Hours of all three instruments, sped up. No process may grow."""
 
+import statistics
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,7 +43,8 @@ def soak(folder: Path, size: int, seed: int) -> Outcome:
             time.sleep(0.25)
         outcome = rig.finish()
     for measure, allowed in ALLOWED.items():
-        levels = {name: _levels(each) for (m, name), each in readings.items() if m == measure}
+        level = min if measure.endswith("MB") else statistics.mode
+        levels = {n: _levels(each, level) for (m, n), each in readings.items() if m == measure}
         for name, (early, late) in levels.items():
             outcome.expect(
                 late - early <= allowed, f"{measure}: {name} rose by {late - early:.0f}."
@@ -71,10 +74,13 @@ def _read(rig: Rig, processes: dict[str, psutil.Process], readings: Readings) ->
         readings["Journal, MB", "the folder"].append(sum(sizes) / 1e6)
 
 
-def _levels(values: list[float]) -> tuple[float, float]:
-    """The least in each, since what is leaked stays, and what a run holds comes and goes."""
+def _levels(values: list[float], level: Callable[[list[float]], float]) -> tuple[float, float]:
+    """What is leaked stays, while what a run holds comes and goes. So a size's level is its least.
+
+    That of a count is its most common: it dips between two runs, too briefly to be seen each time.
+    """
     _, early, _, late = np.array_split(values, 4)
-    return float(early.min()), float(late.min())
+    return level(early.tolist()), level(late.tolist())
 
 
 SCENARIOS = [Scenario("soak", soak, 24)]

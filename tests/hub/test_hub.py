@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchside.hub.protocol import Refused
-from benchside.journal.run import Journal
+from benchside.journal.run import DESCRIPTION, SPARE, Journal
 from benchside.streams import Block, Close, End, Open, Status
 from tests.hub.bench import MAP, SAMPLES, Bench, failing_disk
 
@@ -202,3 +202,15 @@ def test_a_stop_does_not_wait_for_a_map_that_its_source_left_open(bench):
     assert bench.ask("supervise", processes={}, stop=False)["sealable"]
     stopping = bench.ask("supervise", processes={}, stop=True)
     assert stopping == {"states": ["finishing"], "sealable": False}
+
+
+@pytest.mark.parametrize("lost", [[DESCRIPTION], [DESCRIPTION, SPARE]])
+def test_what_is_left_of_a_sealed_runs_journal_is_not_sealed_again(bench, lost):
+    bench.write(1, Open(MAP), [1], Close(), stream="files", remember={"map.txt": 1})
+    bench.new_run()
+    bench.ask("sealed", run=1, file="map.h5")
+    for name in lost:
+        (bench.hub.runs.folders.journal(1) / name).unlink()
+    bench.restart(whole_daemon=True)
+    assert list(bench.hub.runs.all) == [2, 3]
+    assert bench.hub.runs.ledger.memos["files"] == {"map.txt": 1}

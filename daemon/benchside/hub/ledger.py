@@ -23,7 +23,7 @@ class Ledger:
         self.path = path
         self.memos: dict[str, dict[str, Any]] = defaultdict(dict)
         self.sequences: dict[str, dict[int, int]] = defaultdict(dict)
-        shares = _saved_shares(path) if path.exists() else []
+        shares = _saved_shares(path)
         self.saved = {share["run"] for share in shares} & journals.keys()
         shares += [_share(run, journals[run]) for run in journals.keys() - self.saved]
         self.last_run: int = max((share["run"] for share in shares), default=0)
@@ -54,7 +54,14 @@ class Ledger:
         self.last_run = max(self.last_run, run)
 
 
+def sealed_runs(path: Path) -> set[int]:
+    """A run's share is saved only once its file is safe."""
+    return {share["run"] for share in _saved_shares(path)}
+
+
 def _saved_shares(path: Path) -> list[dict[str, Any]]:
+    if not path.exists():
+        return []
     data = memoryview(path.read_bytes())
     found = (
         record for start, stop in sound_spans(path) for record in records.split(data[start:stop])

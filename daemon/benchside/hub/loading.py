@@ -30,6 +30,10 @@ def journal_numbers(folders: Folders) -> list[int]:
     return sorted({int(path.parent.name) for path in files if path.parent.name.isdecimal()})
 
 
+def is_described(folder: Path) -> bool:
+    return bool(_readable(folder / DESCRIPTION))
+
+
 def load_run(folder: Path, plan: Plan, session: int, *, is_damaged: bool) -> tuple[Run, Damage]:
     """A run that is of another `session`, or damaged, is repaired and marked as recovered."""
     folders = Folders(plan.recording.folder)

@@ -6,8 +6,14 @@ from collections import defaultdict
 from typing import Any
 
 from benchside.hub.events import Events
-from benchside.hub.ledger import Ledger
-from benchside.hub.loading import UNSYNCED, close_superseded, journal_numbers, load_run
+from benchside.hub.ledger import Ledger, sealed_runs
+from benchside.hub.loading import (
+    UNSYNCED,
+    close_superseded,
+    is_described,
+    journal_numbers,
+    load_run,
+)
 from benchside.hub.protocol import Refused
 from benchside.hub.run import Run
 from benchside.hub.tally import Tally
@@ -200,6 +206,10 @@ class Runs:
     def _load(self, numbers: list[int], *, is_damaged: bool = False) -> None:
         for number in numbers:
             folder = self.folders.journal(number)
+            if not is_described(folder) and number in sealed_runs(self.folders.ledger):
+                shutil.rmtree(folder)  # Recovered, it would be sealed a second time.
+                self.all.pop(number, None)
+                continue
             run, damage = load_run(folder, self.plan, self.session, is_damaged=is_damaged)
             self.all[number], run.sealed_ns = run, self.clock.now_ns()
             if run.info.file:
