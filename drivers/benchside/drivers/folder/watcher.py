@@ -15,6 +15,7 @@ from benchside.drivers.folder.writers import being_written
 from benchside.streams import Outlet
 
 POLL_S = 0.05
+IDLE_POLL_S = 0.15  # While no file is waiting.
 SETTLE_S = 0.2
 HELD_OPEN_S = 60.0  # Some programs never close a file that they have saved.
 BATCH_S = 0.25  # Then look at the folder again, however many files are waiting.
@@ -44,7 +45,8 @@ class Watcher:
 
     def poll(self) -> bool:
         """Waits a moment and looks at the folder. Returns False when the driver should finish."""
-        if not self._out.wait(max(0.0, self._polled_at + POLL_S - time.perf_counter())):
+        pause_s = POLL_S if self._new or self._old or self._old_waiting else IDLE_POLL_S
+        if not self._out.wait(max(0.0, self._polled_at + pause_s - time.perf_counter())):
             return False
         self._drop_done()
         try:
