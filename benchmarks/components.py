@@ -62,6 +62,7 @@ def ica(count, rng):
         peers[name],
         lambda ours, peer: np.abs(ours.T @ peer / count).max(axis=1).min() > 0.9,
         target=10,
+        repeat=30,
     )
 
 

@@ -29,7 +29,7 @@ def side_by_side(
     target: float | None = None,
     repeat: int = 7,
 ) -> Figure:
-    """The best of `repeat` turns each, once `agree` has passed the results of a first turn."""
+    """The best of `repeat` calls each, once `agree` has passed the results of a first call."""
     assert agree(ours(), peer()), f"{what}: Benchside and {peer_name} disagree"
-    mine, theirs = zip(*((seconds(ours), seconds(peer)) for _ in range(repeat)), strict=True)
-    return Figure(what, min(mine), "s", peer_name, min(theirs), target)
+    mine, theirs = (min(seconds(side) for _ in range(repeat)) for side in (ours, peer))
+    return Figure(what, mine, "s", peer_name, theirs, target)
