@@ -18,7 +18,7 @@ from typing import NamedTuple
 from benchside.drivers.folder.settings import FolderSettings, is_ignored
 
 RECENT_FILES = 8  # Looked at in every scan, since some programs save under one name each time.
-FOLDERS_PER_SCAN = 450
+FOLDERS_PER_SCAN = 150
 HURRY_S = 5.0
 RETRY_S = 5.0
 SHORT_PATH = 240
@@ -121,7 +121,7 @@ class Scanner:
         """Writing over a file leaves no trace on its folder, so each file gets a look in turn."""
         count, known = len(self.files), len(self._changed)
         if time.perf_counter() > self._hurry_until:
-            count = 2 * math.isqrt(count) + 1
+            count = math.isqrt(count) * 2 // 3 + 1
         for name in _turn(self._waiting_files, self.files, count):
             self._look(name)
         if len(self._changed) > known:  # Whoever wrote over one file is likely to go on.
