@@ -19,6 +19,7 @@ IDLE_POLL_S = 0.15  # While no file is waiting.
 SETTLE_S = 0.2
 HELD_OPEN_S = 60.0  # Some programs never close a file that they have saved.
 BATCH_S = 0.25  # Then look at the folder again, however many files are waiting.
+SLOWEST_LOOK_S = 5.0
 OLD_FILES_AT_ONCE = 100
 REDATED_AT_ONCE = 1000
 
@@ -41,13 +42,14 @@ class Watcher:
         self._old_waiting: list[str] = []
         self._redated: list[Arrival] = []
         self._warned = False
-        self._polled_at = 0.0
+        self._polled_at = self._began_at = 0.0
 
     def poll(self) -> bool:
         """Waits a moment and looks at the folder. Returns False when the driver should finish."""
         pause_s = POLL_S if self._new or self._old or self._old_waiting else IDLE_POLL_S
         if not self._out.wait(max(0.0, self._polled_at + pause_s - time.perf_counter())):
             return False
+        self._began_at = time.perf_counter()
         self._drop_done()
         try:
             self._scanner, changed = self._scan()
@@ -78,7 +80,9 @@ class Watcher:
         """Those of `arrivals`, by default of all that wait, that seem to be finished."""
         resting = list(filter(self._rests, self.waiting() if arrivals is None else arrivals))
         held = being_written([a.path for a in resting if a.quiet_s < HELD_OPEN_S])
-        deadline = time.perf_counter() + BATCH_S
+        # On a slow share, looking at a long backlog again and again would leave no time to take it.
+        looked_s = min(time.perf_counter() - self._began_at, SLOWEST_LOOK_S)
+        deadline = time.perf_counter() + max(BATCH_S, 3 * looked_s)
         for arrival in resting:
             if arrival.path in held:
                 arrival.writer_seen = True
