@@ -13,7 +13,7 @@ import psutil
 from benchmarks.figures import Figure
 from benchside.simulators.hr800 import dentin_map, write_map
 
-MAPS, POINTS = 100, 300
+MAPS, POINTS = 300, 300
 
 
 def archive(folder, files, points):
