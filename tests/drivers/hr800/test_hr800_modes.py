@@ -144,9 +144,11 @@ def test_a_real_daemon_killed_in_mid_map_stores_each_point_once(tmp_path, write,
     try:
         rig.start(f'[sources.raman]\ndriver = "hr800"\nfolder = "exports"\n{settings}')
         for victim in ("source:raman", "hub", "source:raman"):
-            assert len(list(islice(steps, 10))) == 10
+            assert len(list(islice(steps, 9))) == 9
             wait_for(lambda: rig.status()["sources"]["raman"]["rows"])
             rig.kill(victim)
+        # The last points show that the replacement is at work, and so will close the map.
+        assert len(list(islice(steps, 3))) == 3
         steps.close()
         wait_for(lambda: rig.status()["sources"]["raman"]["rows"] >= 30)
         [path] = rig.stop()
