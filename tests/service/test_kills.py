@@ -14,7 +14,7 @@ from tests.rig import WINDOWS, Rig, assert_same_runs, interrupt, wait_for
 
 pytestmark = pytest.mark.xdist_group("kills")
 
-POINTS = 6000
+POINTS = 12_000
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def freeze_when(rig, name, is_midway):
 
 def journal_is_part_written(rig, stream):
     paths = (rig.folder / "runs").glob(f".benchside/journals/1/stream.{stream}.log")
-    return any(10**6 < path.stat().st_size < POINTS * 1005 * 4 / 2 for path in paths)
+    return any(10**6 < path.stat().st_size < POINTS * 1005 * 4 * 0.75 for path in paths)
 
 
 MOMENTS = {
