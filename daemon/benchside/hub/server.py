@@ -155,8 +155,6 @@ class Server:
 
     def _handle(self, peer: bytes, header: dict[str, Any], data: records.Buffer) -> Reply | None:
         match header["op"]:
-            case "write":
-                pass
             case "read":
                 self.hub.reply_room = self._outgoing.room(peer)
             case "turn":
