@@ -43,7 +43,7 @@ def _arguments() -> list[str]:
 
 def main() -> None:
     # Looking for cycles among all that is imported, and again at exit, takes a third of a second.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     # NumPy and SciPy each have BLAS threads, which by default spin long enough to hinder the other.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

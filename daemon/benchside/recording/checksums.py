@@ -25,7 +25,7 @@ _READ_BYTES = 2**20
 def values_crc(values: Array, before: int = 0) -> int:
     """Of numbers as they are stored, and of text as UTF-8 with a NUL after each."""
     if values.dtype == object:
-        return crc32("".join(f"{text}\0" for text in values.flat).encode(), before)
+        return crc32("\0".join([*values.flat, ""]).encode(), before)
     return crc32(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data, before)
 
 

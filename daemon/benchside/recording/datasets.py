@@ -9,11 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import h5py
 import numpy as np
-from imagecodecs import deflate_encode
-from isal import isal_zlib
 
 from benchside.recording.attributes import TEXT_DTYPE, storable, write_attributes
 from benchside.recording.checksums import CRC32, values_crc
+from benchside.recording.compression import compress
 from benchside.streams import TEXT, Array, Column
 
 CHUNK_BYTES = 2**20
@@ -21,20 +20,7 @@ SMALLEST_COMPRESSED_BYTES = 4096
 HURRIED_BYTES = 2**27
 """A larger dataset is compressed a few percent less, and several times as fast."""
 
-NOISE_SHARE = 0.75
-"""Numbers that shrink no further than this are noise, of which more effort makes no less."""
-
 THREADS = min(4, os.cpu_count() or 1)
-
-
-def _compress(chunk: Array, hurry: bool) -> bytes:
-    planes = np.ascontiguousarray(chunk.reshape(-1).view(np.uint8).reshape(-1, chunk.itemsize).T)
-    # High and low bytes have little in common, so each plane gets codes of its own.
-    stream = isal_zlib.compressobj(2)
-    parts = [stream.compress(p.data) + stream.flush(isal_zlib.Z_FULL_FLUSH) for p in planes]
-    quick = b"".join([*parts, stream.flush()])
-    is_noise = len(planes) > 1 and len(quick) > NOISE_SHARE * chunk.nbytes
-    return quick if hurry or is_noise else bytes(deflate_encode(planes.tobytes(), 4))
 
 
 def _chunk_shape(column: Column, rows: int) -> tuple[int, ...]:
@@ -72,7 +58,8 @@ class DatasetWriter:
 
     def append(self, values: Array) -> None:
         if self._text:
-            values = np.array([storable(text) for text in values], TEXT_DTYPE)
+            stored = {text: storable(text) for text in set(values)}  # Most rows repeat a few.
+            values = np.array([*map(stored.get, values)], TEXT_DTYPE)
         self._crc = values_crc(values, self._crc)
         if self._chunks:
             self._hold(values)
@@ -106,7 +93,8 @@ class DatasetWriter:
                 padding = zip(self._chunks, chunk.shape, strict=True)
                 chunk = np.pad(chunk, [(0, full - size) for full, size in padding])
             offset = (self._rows, top, *[0] * rows.ndim)[: rows.ndim]
-            self._compressing.append((offset, self._pool.submit(_compress, chunk, self._hurry)))
+            compressed = self._pool.submit(compress, chunk, hurry=self._hurry)
+            self._compressing.append((offset, compressed))
             self._store(leave=2 * THREADS)
         self._rows += len(rows)
 

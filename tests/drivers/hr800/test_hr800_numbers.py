@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchside.drivers.hr800 import parser
-from benchside.drivers.hr800.numbers import parse_tidy_rows
+from benchside.drivers.hr800.tidy import parse_tidy_rows
 from benchside.streams import BenchsideError, Block
 
 SHORT = st.from_regex(r"-?[0-9]{0,3}\.?[0-9]{1,3}|[0-9]{8}", fullmatch=True)

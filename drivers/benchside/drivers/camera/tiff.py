@@ -27,7 +27,8 @@ def decode_tiff(data: bytes) -> list[Picture]:
     with TiffFile(io.BytesIO(data), is_ome=False) as tiff:
         pages = _pages(tiff, data)
         # MetaMorph, and ImageJ at times, put a whole stack behind the directory of its first plane.
-        stack = tiff.series[0] if len(pages) == 1 and tiff.series[0].is_truncated else None
+        may_be_stack = len(pages) == 1 and (tiff.is_stk or tiff.pages.first.description)
+        stack = tiff.series[0] if may_be_stack and tiff.series[0].is_truncated else None
         size_bytes = stack.nbytes if stack else sum(page.nbytes for page in pages)
         if size_bytes > picture.MAX_BYTES:
             raise Unsupported(picture.too_large(size_bytes))

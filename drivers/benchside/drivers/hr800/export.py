@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -93,10 +94,14 @@ class _Spooled(Export):
         weakref.finalize(self, self._spool.close)
         self._counts: list[int] = []  # Of rows in each block.
         digest = hashlib.sha256()
-        with path.open("rb") as file:
+        with path.open("rb") as file, ThreadPoolExecutor(1) as beside:
+            keeping = beside.submit(self._keep, [])
             while data := file.read(CHUNK_BYTES):
-                digest.update(data)
-                self._keep(parser.feed(data))
+                beside.submit(digest.update, data)
+                blocks = parser.feed(data)
+                keeping.result()
+                keeping = beside.submit(self._keep, blocks)
+            keeping.result()
             self.ends_in_separator = _ends_in_separator(file)
         self._keep(parser.finish())
         assert parser.layout is not None

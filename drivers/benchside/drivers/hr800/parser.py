@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import sys
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
@@ -17,7 +18,7 @@ from benchside.drivers.hr800.header import (
     may_be_picture,
     parse_header,
 )
-from benchside.drivers.hr800.numbers import is_number, parse_rows, parse_tidy_rows
+from benchside.drivers.hr800.numbers import is_number, parse_rows
 from benchside.streams import Array, BenchsideError, Block, Layout
 from benchside.streams.numerals import NUMBER
 from benchside.streams.text import MAX_LINE_CHARACTERS
@@ -26,7 +27,8 @@ MAX_CHANNELS = 500_000
 MAX_LINE_BYTES = MAX_LINE_CHARACTERS
 MAX_HEADER_LINES = 10_000
 MAX_HEADER_BYTES = 4_000_000
-PIECE_BYTES = 2**17  # So that the work on it stays in the processor's cache.
+PIECE_BYTES = 2**18  # So that the work on it stays in the processor's cache.
+WORTH_NUMBA_BYTES = 2**24  # Less is read in the time of its import, and without its memory.
 BLANK = bytes(range(ord(" ") + 1))
 HEADER_LINE = re.compile(rb'"?#(?![^=\t]*\t[-0-9])')  # Not a spreadsheet's #N/A before numbers.
 WAY_OUT = "In LabSpec, use Save As with the type Text (*.txt)."
@@ -64,13 +66,19 @@ class Parser:
         self._decimal_mark = b""
         self._channels = 0
         self._rows = 0
+        self._fed_bytes = 0
+        self._more_follows = False  # The piece that is being parsed.
 
     def feed(self, data: bytes) -> list[Block]:
         if (zero := data.find(b"\0")) >= 0:
             self._refuse_zeros(self._rest + data[:zero], data[zero:])
         blocks, start = [], 0
+        self._fed_bytes += len(data)
         while start < len(data):
-            stop = data.find(b"\n", start + PIECE_BYTES) + 1 or len(data)
+            # A usual header goes line by line, so that no spectra go the slow way with it.
+            step = 0 if self.layout is None and self._line_count < 100 else PIECE_BYTES
+            stop = data.find(b"\n", start + step) + 1 or len(data)
+            self._more_follows = stop < len(data)
             blocks += self._feed_piece(self._rest + data[start:stop])
             start = stop
         return [Block.concatenate(blocks)] if blocks else []
@@ -91,7 +99,10 @@ class Parser:
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         data, self._rest = data[:end], data[end:]
         self._check_length(self._line_count + 1, self._rest)
-        if self.layout and self.coordinates and data:
+        may_compile = self._fed_bytes > WORTH_NUMBA_BYTES or "numba" in sys.modules
+        if self.layout and self.coordinates and data and may_compile:
+            from benchside.drivers.hr800.tidy import parse_tidy_rows
+
             self._note_decimal_mark(data)
             with suppress(ValueError):
                 mark = self._decimal_mark or b"."
@@ -209,7 +220,7 @@ class Parser:
 
     def _refuse_line(self, line: Line, leading: int, channels: int) -> NoReturn:
         error = OtherLayout if line.number == self._body_line else BenchsideError
-        error = Unfinished if line.number == self._line_count else error
+        error = Unfinished if line.number == self._line_count and not self._more_follows else error
         words = re.findall(rb"[^\0- ]+", line.text)
         for word in (header_text(word[:30]) for word in words if not is_number(word)):
             if NUMBER.fullmatch(word) and "e" not in word.lower():  # As a spreadsheet shows it.

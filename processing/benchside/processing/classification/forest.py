@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 LEAF = -1
 

@@ -1,12 +1,12 @@
 """Fuzzy c-means (Bezdek), and k-means, which is its limit as the fuzziness falls to 1."""
 
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.sampling import sample_of
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 MAX_ROUNDS = 300
 # How far the centres may still move in a round, relative to the spread of the points.
@@ -14,6 +14,10 @@ TOLERANCE = 1e-7
 TRIAL_TOLERANCE = 1e-3
 TRIAL_VALUES = 20_000
 MIN_TRIAL_ROWS = 500
+CHUNK_ROWS = 512  # They stay in the processor's first cache.
+
+# Its first row, and how many. Unsigned, so that no check for a negative index slows the loops.
+Chunk: TypeAlias = tuple[np.uint64, np.uint64]
 
 
 class FuzzyCMeans:
@@ -63,8 +67,7 @@ class FuzzyCMeans:
 
     def _iterate(self, points: Array, centres: Array, still: float) -> tuple[Array, float]:
         membership = np.empty((self.n_clusters, points.shape[1]))
-        weights, scratch = np.empty_like(membership), np.empty((2, points.shape[1]))
-        return membership, _rounds(points, centres, self.m, still, membership, weights, scratch)
+        return membership, _rounds(points, centres, self.m, still, membership)
 
 
 class KMeans(FuzzyCMeans):
@@ -95,58 +98,84 @@ def _spread_out(points: Array, count: int, starts: int) -> Array:
 
 
 @compiled
-def _rounds(
-    points: Array,
-    centres: Array,
-    m: float,
-    still: float,
-    membership: Array,
-    weights: Array,
-    scratch: Array,
-) -> float:
+def _rounds(points: Array, centres: Array, m: float, still: float, membership: Array) -> float:
     """Moves `centres` until their squared step is at most `still`. Returns the objective."""
-    channels, rows = points.shape
-    nearest, total = scratch[0], scratch[1]
-    objective = 0.0
+    (count, channels), objective = centres.shape, 0.0
+    distances, scratch = np.empty((count, CHUNK_ROWS)), np.empty((2, CHUNK_ROWS))
     for _ in range(MAX_ROUNDS):
-        distances = weights
-        for i in range(rows):
-            nearest[i], total[i] = np.inf, 0.0
-        for c in range(len(centres)):
-            # Not quite zero, so that a point on a centre needs no case of its own.
-            for i in range(rows):
-                distances[c, i] = 1e-300
-            for j in range(channels):
-                centre = centres[c, j]
-                for i in range(rows):
-                    distances[c, i] += (points[j, i] - centre) ** 2
-            for i in range(rows):
-                nearest[i] = min(nearest[i], distances[c, i])
-        for c in range(len(centres)):
-            for i in range(rows):
-                share = nearest[i] / distances[c, i]
-                if m == 1:
-                    share = 1.0 if share == 1 and total[i] == 0 else 0.0
-                elif m != 2:
-                    share **= 1 / (m - 1)
-                membership[c, i] = share
-                total[i] += share
-        objective = moved = 0.0
-        for c in range(len(centres)):
-            mass = 0.0
-            for i in range(rows):
-                u = membership[c, i] = membership[c, i] / total[i]
-                weight = u * u if m == 1 or m == 2 else u**m
-                objective += weight * distances[c, i]
-                weights[c, i] = weight
-                mass += weight
-            for j in range(channels if mass else 0):
-                step = 0.0
-                for i in range(rows):
-                    step += weights[c, i] * points[j, i]
-                step = step / mass - centres[c, j]
+        sums, objective, moved = np.zeros((count, channels + 1)), 0.0, 0.0
+        for start in range(0, points.shape[1], CHUNK_ROWS):
+            chunk = np.uint64(start), np.uint64(min(CHUNK_ROWS, points.shape[1] - start))
+            _share_out(points, chunk, centres, m, membership, distances, scratch)
+            objective += _add_up(points, chunk, m, membership, distances, sums)
+        for c in range(count):
+            for j in range(channels if sums[c, -1] else 0):
+                step = sums[c, j] / sums[c, -1] - centres[c, j]
                 centres[c, j] += step
                 moved += step * step
         if moved <= still:
             break
+    return objective
+
+
+@compiled
+def _share_out(
+    points: Array,
+    chunk: Chunk,
+    centres: Array,
+    m: float,
+    membership: Array,
+    distances: Array,
+    scratch: Array,
+) -> None:
+    """Fills in the chunk's squared `distances` and its `membership`."""
+    (start, rows), nearest, total = chunk, scratch[0], scratch[1]
+    for i in range(rows):
+        nearest[i], total[i] = np.inf, 0.0
+    for c in range(len(centres)):
+        # Not quite zero, so that a point on a centre needs no case of its own.
+        for i in range(rows):
+            distances[c, i] = 1e-300
+        for j in range(len(points)):
+            centre = centres[c, j]
+            for i in range(rows):
+                distances[c, i] += (points[j, start + i] - centre) ** 2
+        for i in range(rows):
+            nearest[i] = min(nearest[i], distances[c, i])
+    for c in range(len(centres)):
+        for i in range(rows):
+            share = nearest[i] / distances[c, i]
+            if m == 1:
+                share = 1.0 if share == 1 and total[i] == 0 else 0.0
+            elif m != 2:
+                share **= 1 / (m - 1)
+            membership[c, start + i] = share
+            total[i] += share
+    for i in range(rows):
+        total[i] = 1 / total[i]
+    for c in range(len(centres)):
+        for i in range(rows):
+            membership[c, start + i] *= total[i]
+
+
+@compiled
+def _add_up(
+    points: Array, chunk: Chunk, m: float, membership: Array, distances: Array, sums: Array
+) -> float:
+    """Adds each cluster's weighted points and, last, its weight. Returns the chunk's objective."""
+    (start, rows), weights, objective = chunk, distances, 0.0
+    for c in range(len(sums)):
+        mass = 0.0
+        for i in range(rows):
+            u = membership[c, start + i]
+            weight = u * u if m == 1 or m == 2 else u**m
+            objective += weight * distances[c, i]
+            weights[c, i] = weight
+            mass += weight
+        sums[c, -1] += mass
+        for j in range(len(points)):
+            total = 0.0
+            for i in range(rows):
+                total += weights[c, i] * points[j, start + i]
+            sums[c, j] += total
     return objective

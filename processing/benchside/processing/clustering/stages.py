@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from benchside.processing.clustering.space import ScoreSpace
 from benchside.processing.clustering.validity import CLEAR_SEPARATION, Validity, thin_mixtures
 from benchside.processing.sampling import sample_from
 from benchside.processing.stage import NoResult
+from benchside.processing.threads import in_threads
 from benchside.processing.vectors import VectorFit, VectorSettings, axes_of
 from benchside.streams import Array, Block, Column, Constant, Segment
 
@@ -81,7 +83,7 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         sample = sample_from(map(self.vectors, self.replay()), self.usable_rows, self.width)
         if (sample == sample[0]).all():
             raise NoResult("All points are the same, so there are no clusters.")
-        trial, *rivals = (self._trial(distance, sample, counts) for distance in self._distances())
+        trial, *rivals = in_threads(partial(self._trial, sample, counts), self._distances())
         for rival in rivals:
             if rival.materials(sample, RIVAL_SEPARATION) > trial.materials(sample):
                 trial = rival
@@ -107,7 +109,7 @@ class _Clusters(VectorFit[ClusterSettingsT]):
         is_spectra = "spectral_axis" in self.layout.constants
         return ("balanced", "shape") if is_spectra else ("half_whitened",)
 
-    def _trial(self, distance: str, sample: Array, counts: Sequence[int]) -> _Trial:
+    def _trial(self, sample: Array, counts: Sequence[int], distance: str) -> _Trial:
         space = ScoreSpace.fit(distance, self.layout, sample)
         return _Trial(distance, *Partition.fit(sample, counts, self.fuzziness, space))
 

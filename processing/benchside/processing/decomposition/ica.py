@@ -6,13 +6,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.decomposition.pca import leading_signs
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 MAX_COMPONENTS = 30  # JADE's work grows as the fifth power.
 TOLERANCE = 1e-10
-CHUNK_ROWS = 512
+CHUNK_ROWS = 256
 
 
 class ICA:
@@ -25,12 +25,13 @@ class ICA:
         self.method = method
 
     def fit(self, rows: Array) -> Self:
-        centred = np.array(rows.T, float, order="C")  # NumPy is slow along short rows.
-        self.mean_ = centred.sum(axis=1) / len(rows)
-        centred -= self.mean_[:, None]
-        colouring = np.linalg.cholesky(centred @ centred.T / len(rows))
+        rows = np.ascontiguousarray(rows, float)
+        if len(rows) <= rows.shape[1]:
+            raise ValueError("ICA needs more rows than channels.")
+        self.mean_, covariance = _mean_and_covariance(rows)
+        colouring = np.linalg.cholesky(covariance)
         whitening = np.linalg.inv(colouring)
-        rotation = (jade if self.method == "jade" else fastica)((whitening @ centred).T)
+        rotation = (jade if self.method == "jade" else fastica)(self._mixed(rows, whitening))
         mixing = rotation @ colouring.T
         order = (-(mixing**2).sum(axis=1)).argsort(kind="stable")
         rotation = (rotation * leading_signs(mixing)[:, None])[order]
@@ -38,8 +39,14 @@ class ICA:
         return self
 
     def transform(self, rows: Array) -> Array:
-        centred = np.subtract(rows.T, self.mean_[:, None], order="C")
-        return np.asarray((self.components_ @ centred).T)
+        return self._mixed(rows, self.components_)
+
+    def _mixed(self, rows: Array, matrix: Array) -> Array:
+        if rows.shape[1:] != self.mean_.shape:
+            raise ValueError(f"The rows must have {len(self.mean_)} values, as those fitted had.")
+        channels = np.empty((len(matrix), len(rows)))
+        _mix(np.ascontiguousarray(rows, float), self.mean_, matrix, channels)
+        return channels.T
 
 
 def jade(white: Array) -> Array:
@@ -85,22 +92,70 @@ def fastica(white: Array) -> Array:
 
 
 @compiled
+def _mean_and_covariance(rows: Array) -> tuple[Array, Array]:
+    """In one pass, about the first row, so that a large offset costs no digits."""
+    count, size = rows.shape
+    chunk, mean, covariance = np.empty((size, CHUNK_ROWS)), np.zeros(size), np.zeros((size, size))
+    for start in range(0, count, CHUNK_ROWS):
+        length = _transpose(rows[start:], rows[0], chunk)
+        for i in range(size):
+            for j in range(i + 1):
+                total = product = 0.0
+                for row in range(length):
+                    total += chunk[i, row]
+                    product += chunk[i, row] * chunk[j, row]
+                covariance[i, j] += product / count
+                mean[i] += (i == j) * total / count
+    for i in range(size - 1, -1, -1):
+        for j in range(i + 1):
+            covariance[i, j] = covariance[j, i] = covariance[i, j] - mean[i] * mean[j]
+        mean[i] += rows[0, i]
+    return mean, covariance
+
+
+@compiled
+def _mix(rows: Array, mean: Array, matrix: Array, channels: Array) -> None:
+    """Fills `channels` with `matrix @ (rows - mean).T`."""
+    chunk = np.empty((len(mean), CHUNK_ROWS))
+    for start in range(0, len(rows), CHUNK_ROWS):
+        length = _transpose(rows[start:], mean, chunk)
+        for i in range(len(matrix)):
+            channel = channels[i, start:]
+            for j in range(len(mean)):
+                weight = matrix[i, j]
+                for row in range(length):
+                    channel[row] = weight * chunk[j, row] + (channel[row] if j else 0.0)
+
+
+@compiled
+def _transpose(rows: Array, origin: Array, chunk: Array) -> int:
+    """Fills `chunk` from the first rows, since loops along short rows are slow. Gives how many."""
+    length = min(len(rows), CHUNK_ROWS)
+    for j in range(len(origin)):
+        level = origin[j]
+        for row in range(length):
+            chunk[j, row] = rows[row, j] - level
+    return length
+
+
+@compiled
 def _add_moments(channels: Array, sums: Array) -> None:
     """Fills in those whose indices rise, a cacheful of rows at a time."""
     size, rows = channels.shape
-    triple = np.empty(CHUNK_ROWS)
+    pairs = np.empty((size * (size + 1) // 2, CHUNK_ROWS))  # Of i and j at j (j + 1) / 2 + i.
     for start in range(0, rows, CHUNK_ROWS):
-        part = slice(start, start + CHUNK_ROWS)
-        for i in range(size):
-            for j in range(i, size):
-                for k in range(j, size):
-                    a, b, c = channels[i, part], channels[j, part], channels[k, part]
-                    for row in range(len(a)):
-                        triple[row] = a[row] * b[row] * c[row]
-                    for m in range(k, size):
-                        d, total = channels[m, part], 0.0
-                        for row in range(len(d)):
-                            total += triple[row] * d[row]
+        length = min(rows - start, CHUNK_ROWS)
+        for m in range(size):
+            for k in range(m + 1):
+                last = m * (m + 1) // 2 + k
+                for row in range(length):
+                    at = np.uint64(start + row)
+                    pairs[last, row] = channels[k, at] * channels[m, at]
+                for j in range(k + 1):
+                    for i in range(j + 1):
+                        first, total = j * (j + 1) // 2 + i, 0.0
+                        for row in range(length):
+                            total += pairs[first, row] * pairs[last, row]
                         sums[i, j, k, m] += total
 
 

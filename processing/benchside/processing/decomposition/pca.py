@@ -4,16 +4,14 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.linalg.blas import dsymv, dsyrk
-from scipy.sparse.linalg import LinearOperator, eigsh
 
+from benchside.processing.decomposition.eigen import largest_eigenpairs, nipals
 from benchside.streams import Array, BenchsideError
+from benchside.streams.compiled import compiled
 
-BATCH_ROWS = 1024
+BATCH_ROWS = 2048
 MAX_WIDTH = 8192  # A scatter matrix this wide takes 512 MB.
 MAX_WIDE_VALUES = 2**25  # Wider rows are kept instead, up to this many numbers.
-DENSE_SIZE = 300  # Above this, Lanczos finds a few eigenvectors much sooner than LAPACK.
 
 
 class PCA:
@@ -42,7 +40,7 @@ class PCA:
                 f"{MAX_WIDE_VALUES // width:,} rows. Crop or bin them to {MAX_WIDTH:,} values."
             )
         self.__dict__.pop("_solution", None)
-        self._pending.append(np.array(rows))
+        self._pending.append(np.array(rows, _exact_type(rows), order="C"))
         self.n_samples_seen_ += len(rows)
         # Merging in fixed batches makes the rounding, too, independent of how rows arrive.
         while width <= MAX_WIDTH:
@@ -50,13 +48,16 @@ class PCA:
             if self.n_samples_seen_ - self._merged < size:
                 break
             pending = np.concatenate(self._pending) if len(self._pending) > 1 else self._pending[0]
-            self._mean, self._scatter = self._merge(pending[:size], in_place=True)
+            self._mean, self._scatter = self._merge(pending[:size])
             self._pending = [pending[size:]]
             self._merged += size
         return self
 
     def transform(self, rows: Array) -> Array:
-        return np.asarray((rows - self.mean_) @ self.components_.T)
+        if rows.shape[1:] != self.mean_.shape:
+            raise ValueError(f"The rows must have {len(self.mean_)} values, as those fitted had.")
+        rows = np.ascontiguousarray(rows, _exact_type(rows))
+        return _project(rows, self.mean_, self.components_)
 
     @property
     def mean_(self) -> Array:
@@ -82,38 +83,33 @@ class PCA:
     def _reset(self) -> None:
         self.n_samples_seen_ = self._merged = 0
         self._pending = []
-        self._mean = self._scatter = np.zeros(0)
+        self._mean = self._scatter = np.zeros(())
 
-    def _merge(self, rows: Array, *, in_place: bool) -> tuple[Array, Array]:
-        """The mean and the scatter's lower triangle with `rows` added, by Chan's update."""
-        mean = rows.mean(axis=0, dtype=float)
-        if not self._merged:
-            return mean, dsyrk(1.0, (rows - mean).T, lower=True)
-        share = len(rows) / (self._merged + len(rows))
-        shift = mean - self._mean
-        terms = np.empty((len(rows) + 1, len(mean)))
-        terms[:-1] = rows
-        terms[:-1] -= mean
+    def _merge(self, rows: Array) -> tuple[Array, Array]:
+        """The mean and the scatter matrix with `rows` added, by Chan's update."""
+        terms = np.empty((len(rows) + 1, rows.shape[1]))
+        mean = _centre(rows, terms)
+        share, shift = len(rows) / (self._merged + len(rows)), mean - self._mean
         terms[-1] = np.sqrt(self._merged * share) * shift
-        scatter = dsyrk(1.0, terms.T, 1.0, self._scatter, lower=True, overwrite_c=in_place)
+        scatter = terms.T @ terms
+        scatter += self._scatter
         return self._mean + share * shift, scatter
 
     @cached_property
     def _solution(self) -> tuple[Array, Array, Array, Array]:
         rows = np.concatenate(self._pending)
-        solve = _nipals if self.method == "nipals" else _largest_eigenpairs
+        solve = nipals if self.method == "nipals" else largest_eigenpairs
         count = min(self.n_components, self.n_samples_seen_, rows.shape[1])
         if self._merged or len(rows) >= rows.shape[1]:
             mean, scatter = self._mean, self._scatter
             if len(rows):
-                mean, scatter = self._merge(rows, in_place=False)
+                mean, scatter = self._merge(rows)
             squares = scatter.diagonal()
             values, components = solve(scatter, count)
         else:
-            mean = rows.mean(axis=0, dtype=float)
-            centred = rows - mean
+            mean = _centre(rows, centred := np.empty(rows.shape))
             squares = np.einsum("ij,ij->j", centred, centred)
-            values, scores = solve(dsyrk(1.0, centred.T, trans=True, lower=True), count)
+            values, scores = solve(centred @ centred.T, count)
             components = scores @ centred
         # Below this is only the rounding of the mean, and of the solver.
         real = values > 1e-13 * values[0] + 1e-24 * self.n_samples_seen_ * (mean @ mean)
@@ -131,35 +127,34 @@ def leading_signs(loadings: Array) -> Array:
     return np.where(loadings[np.arange(len(loadings)), largest] < 0, -1.0, 1.0)
 
 
-def _largest_eigenpairs(lower: Array, count: int) -> tuple[Array, Array]:
-    """Eigenvalues, falling, and eigenvectors as rows, of the matrix with this lower triangle."""
-    size = len(lower)
-    if size <= DENSE_SIZE or count > size // 20 or not lower.any():
-        values, vectors = eigh(lower, subset_by_index=(size - count, size - 1), check_finite=False)
-    else:
-        matrix = LinearOperator(
-            lower.shape, lambda v: dsymv(1.0, lower, v, lower=True), dtype=float
-        )
-        start = np.random.default_rng(0).normal(size=size)
-        values, vectors = eigsh(matrix, count, v0=start, tol=1e-11)
-    return values[::-1], vectors.T[::-1].copy()
+def _exact_type(rows: Array) -> np.dtype[np.floating]:
+    return np.result_type(rows, np.float32)
 
 
-def _nipals(lower: Array, count: int) -> tuple[Array, Array]:
-    """NIPALS, whose two regressions in each round amount to one product with this matrix."""
-    matrix = lower + np.tril(lower, -1).T
-    values, vectors = np.zeros(count), np.zeros((count, len(matrix)))
-    rng = np.random.default_rng(0)
-    for i in range(count):
-        vector = rng.normal(size=len(matrix))
-        for _ in range(2000):
-            previous, vector = vector, matrix @ vector
-            # Deflated twice, since beyond the rank the first leaves nothing but its own rounding.
-            for _ in range(2):
-                vector -= vectors.T @ (vectors @ vector)
-            values[i] = np.linalg.norm(vector)
-            vector /= values[i] or 1
-            if np.linalg.norm(vector - previous) < 1e-10:
-                break
-        vectors[i] = vector
-    return values, vectors
+@compiled
+def _centre(rows: Array, centred: Array) -> Array:
+    """Returns the mean."""
+    mean = np.zeros(rows.shape[1])
+    for row in range(len(rows)):
+        for c in range(len(mean)):
+            mean[c] += rows[row, c]
+    for c in range(len(mean)):
+        mean[c] /= len(rows)
+    for row in range(len(rows)):
+        for c in range(len(mean)):
+            centred[row, c] = rows[row, c] - mean[c]
+    return mean
+
+
+@compiled
+def _project(rows: Array, mean: Array, components: Array) -> Array:
+    scores, centred = np.empty((len(rows), len(components))), np.empty(len(mean))
+    for row in range(len(rows)):
+        for c in range(len(mean)):
+            centred[c] = rows[row, c] - mean[c]
+        for k in range(len(components)):
+            score = 0.0
+            for c in range(len(mean)):
+                score += centred[c] * components[k, c]
+            scores[row, k] = score
+    return scores

@@ -39,7 +39,7 @@ class PCAStage(VectorFit[PCASettings]):
 
     @classmethod
     def prepare(cls, settings: PCASettings) -> None:
-        PCA(1, settings.method).fit(np.eye(3)).transform(np.eye(3))
+        PCA(1, settings.method).fit(rows := np.eye(3, dtype=np.float32)).transform(rows)
 
     def open(self, layout: Layout) -> None:
         super().open(layout)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 WHITE, PINK, PURPLE = CLUSTERS = range(3)
 

@@ -9,9 +9,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from benchside.processing.histology.pixels import MIN_SIDE, NoFeatures, to_working, working_zoom
+from benchside.processing.histology.pixels import (
+    MIN_SIDE,
+    NoFeatures,
+    to_grey,
+    to_working,
+    working_zoom,
+)
 from benchside.processing.histology.settings import FeatureSettings
 from benchside.processing.histology.tiles import TileGrid, count_tiles
 from benchside.streams import Array
@@ -48,9 +53,12 @@ def extract_features(
 
     if pixels.ndim == 2 and not settings.grey:
         raise NoFeatures("The image is grey, but these features are for colour images.")
+    whole, whole_zoom = None, working_zoom(*pixels.shape[:2])
     # The others stretch or threshold the contrast, which makes noise look like tissue.
-    if not {"texture", "backbone"} & set(settings.methods) and is_blank(pixels, full_scale):
-        raise NoFeatures("The field is blank.")
+    if not {"texture", "backbone"} & set(settings.methods):
+        whole = to_working(pixels, full_scale, whole_zoom)
+        if is_blank(whole):
+            raise NoFeatures("The field is blank.")
     usual_shape = settings.tile_shape or pixels.shape[:2]
     usual_zoom = working_zoom(*usual_shape)
     zoom = usual_zoom * _coarseness(settings, pixel_size_um)
@@ -64,9 +72,12 @@ def extract_features(
     usual_pixels = math.prod(usual_shape) * usual_zoom**2
     rows = []
     for part in grid.cut(pixels):
-        image = to_working(part, full_scale, zoom)
-        image = image.convert("L") if settings.grey else image
-        rows.append(describe(Tile(image.convert("RGB"), usual_pixels), settings))
+        image = whole
+        if image is None or (part.shape, zoom) != (pixels.shape, whole_zoom):
+            image = to_working(part, full_scale, zoom)
+        if settings.grey:
+            image = np.dstack([to_grey(image)] * 3)
+        rows.append(describe(Tile(image, usual_pixels), settings))
     return TileFeatures(np.array(rows), grid)
 
 
@@ -91,7 +102,8 @@ def count_features(settings: FeatureSettings) -> int:
     """The length of a tile's vector. Finding it loads the compiled code and the backbone."""
     from benchside.processing.histology.methods import Tile, describe
 
-    return len(describe(Tile(Image.new("RGB", (MIN_SIDE, MIN_SIDE)), math.inf), settings))
+    black = to_working(np.zeros((2 * MIN_SIDE, 2 * MIN_SIDE, 3), np.uint8), 255, 0.5)
+    return len(describe(Tile(black, math.inf), settings))
 
 
 def _coarseness(settings: FeatureSettings, pixel_size_um: float) -> float:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from benchside.processing.histology import backbone, grey, structure
 from benchside.processing.histology.clusters import cluster_colours
+from benchside.processing.histology.pixels import to_grey
 from benchside.processing.histology.settings import FeatureSettings, MethodName
 from benchside.processing.histology.texture import texture_features
 from benchside.streams import Array
@@ -19,16 +20,12 @@ from benchside.streams import Array
 class Tile:
     """An RGB tile at the working scale, and what several methods derive from it."""
 
-    image: Image.Image
+    rgb: Array
     usual_pixels: float  # Of a training image at that scale.
 
     @cached_property
-    def rgb(self) -> Array:
-        return np.asarray(self.image)
-
-    @cached_property
     def grey(self) -> Array:
-        return np.asarray(self.image.convert("L"))
+        return to_grey(self.rgb)
 
     @cached_property
     def clusters(self) -> Array:
@@ -46,7 +43,8 @@ def _describe_by(method: MethodName, tile: Tile, settings: FeatureSettings) -> A
             return texture_features(tile.rgb)
         case "backbone":
             patch_side = math.sqrt(tile.usual_pixels / backbone.PATCHES)
-            return backbone.backbone_features(tile.image, settings.backbone, patch_side)
+            image = Image.fromarray(tile.rgb)
+            return backbone.backbone_features(image, settings.backbone, patch_side)
         case "wrl":
             return structure.white_run_lengths(tile.clusters, settings.blocks)
         case "cpa":

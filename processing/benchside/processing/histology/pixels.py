@@ -22,16 +22,21 @@ def working_zoom(height: float, width: float) -> float:
     return min(1.0, math.sqrt(WORKING_PIXELS / (height * width)))
 
 
-def to_working(pixels: Array, full_scale: float, zoom: float) -> Image.Image:
+def to_working(pixels: Array, full_scale: float, zoom: float) -> Array:
     """Grey or RGB `pixels`, in which `full_scale` is white, in 8 bits and resized by `zoom`."""
+    from benchside.processing.histology.resizing import resize  # Imports Numba.
+
     height, width = (round(side * zoom) for side in pixels.shape[:2])
     if min(height, width) < MIN_SIDE:
         raise NoFeatures(
             f"The image is too small: {width} x {height} pixels at the working scale, where at "
             f"least {MIN_SIDE} x {MIN_SIDE} are needed."
         )
-    image = Image.fromarray(to_8_bits(pixels, full_scale))
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+    return resize(to_8_bits(pixels, full_scale), height, width)
+
+
+def to_grey(pixels: Array) -> Array:
+    return np.asarray(Image.fromarray(pixels).convert("L"))
 
 
 def to_8_bits(pixels: Array, full_scale: float) -> Array:

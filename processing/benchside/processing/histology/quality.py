@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchside.processing.histology.pixels import to_8_bits, to_working, trim, working_zoom
+from benchside.processing.histology.pixels import to_8_bits, to_grey, to_working, trim, working_zoom
 from benchside.processing.histology.smoothing import smooth
 from benchside.streams import Array
 
@@ -23,18 +23,27 @@ class Quality(NamedTuple):
 def measure_quality(pixels: Array, full_scale: float) -> Quality:
     """Judges the whole field, at no more than the working size."""
     zoom = working_zoom(*pixels.shape[:2])
-    grey = np.asarray(to_working(pixels, full_scale, zoom).convert("L"))
-    fine, medium, coarse = (smooth(trim(grey), sigma) for sigma in (1, 2, 4))
+    fine, medium, coarse = _smoothed(to_working(pixels, full_scale, zoom), 1, 2, 4)
     # An image that is blurred already loses little of its edges by being blurred further.
     sharpness = 1 - _edge_strength(medium) / _edge_strength(fine)
     # Sampled, not resized, since averaging would hide clipped pixels.
     step = math.ceil(1 / zoom)
     clipped = _clipped_fraction(to_8_bits(pixels[::step, ::step], full_scale))
-    return Quality(float(np.mean(abs(medium - coarse) > MIN_DETAIL)), sharpness, clipped)
+    return Quality(_detail_fraction(medium, coarse), sharpness, clipped)
 
 
-def is_blank(pixels: Array, full_scale: float) -> bool:
-    return measure_quality(pixels, full_scale).detail_fraction < MIN_DETAIL_FRACTION
+def is_blank(working: Array) -> bool:
+    """Of a whole field at the working size."""
+    return _detail_fraction(*_smoothed(working, 2, 4)) < MIN_DETAIL_FRACTION
+
+
+def _smoothed(working: Array, *sigmas: float) -> list[Array]:
+    grey = trim(to_grey(working)).astype(np.float32)
+    return [smooth(grey, sigma) for sigma in sigmas]
+
+
+def _detail_fraction(medium: Array, coarse: Array) -> float:
+    return np.count_nonzero(abs(medium - coarse) > MIN_DETAIL) / medium.size
 
 
 def _edge_strength(image: Array) -> float:

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 TAPS_AT_ONCE = 3
 CHUNK = 2048  # Values that stay in the cache from one set of taps to the next.

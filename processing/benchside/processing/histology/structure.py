@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.histology.clusters import CLUSTERS, WHITE
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 
 def white_run_lengths(clusters: Array, blocks: int = 9) -> Array:

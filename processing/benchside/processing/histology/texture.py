@@ -12,10 +12,10 @@ import itertools
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.histology.pixels import trim
 from benchside.processing.histology.smoothing import smooth
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 # In pixels. JPEG keeps colour at half the resolution, so finer stain scales would describe that.
 BRIGHTNESS_SIGMAS = (1.0, 1.9, 3.5, 6.4)
@@ -25,6 +25,7 @@ STAIN_SIGMAS = (2.5, 6.0)
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Added before taking logarithms, so that noise in the darkest nuclei is not magnified.
 FLARE = np.float32(30)
+PRODUCT_POINTS = 448
 TINY = np.float32(1e-4)
 
 
@@ -49,18 +50,21 @@ def separate_channels(rgb: Array) -> tuple[list[Array], Array]:
     Both are in units of the image's own contrast. Fixed stain vectors would not do: the images of
     one lab already range from blue to brown with the lamp and the white balance.
     """
-    red, green, blue = (rgb[..., channel] + FLARE for channel in range(3))
-    luma = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
+    red, blue, luma = _lift(np.array(rgb, order="C"))
     # Blur and JPEG keep local means of the levels but not of their logarithms, so smooth first.
     shading = np.log(smooth(luma, COLOUR_SIGMA))
     balance = np.log(smooth(red, COLOUR_SIGMA) / smooth(blue, COLOUR_SIGMA))
 
-    level, contrast = shading.mean(), shading.std() + TINY
-    brightnesses = [(np.log(smooth(luma, sigma)) - level) / contrast for sigma in BRIGHTNESS_SIGMAS]
-    shading = (shading - level) / contrast
+    shading -= (level := shading.mean())
+    shading /= (contrast := _size(shading))
+    brightnesses = [smooth(luma, sigma) for sigma in BRIGHTNESS_SIGMAS]
+    for brightness in brightnesses:
+        np.log(brightness, out=brightness)
+        brightness -= level
+        brightness /= contrast
     balance -= balance.mean()
-    stain = balance - np.mean(balance * shading) * shading
-    return brightnesses, stain / (stain.std() + TINY)
+    balance -= np.vdot(balance, shading) / np.float32(shading.size) * shading
+    return brightnesses, balance / _size(balance)
 
 
 def local_shapes(image: Array) -> tuple[list[Array], Array]:
@@ -74,7 +78,7 @@ def local_shapes(image: Array) -> tuple[list[Array], Array]:
     _differentiate(image, edges, eigenvalues)
     edges /= edges[0].mean() + TINY
     maps = np.empty((5, *points), np.float32)
-    scale = np.sqrt(np.vdot(eigenvalues, eigenvalues) / np.float32(eigenvalues.size)) + TINY
+    scale = _size(eigenvalues)
     _rectify(edges[0].ravel(), eigenvalues.reshape(2, -1), 1 / scale, maps.reshape(5, -1))
     return [image[1:-1:2, 1:-1:2], *maps], edges
 
@@ -88,9 +92,11 @@ def prevailing_direction(edges: Array, sigma: float) -> Array:
 
 def summarize(maps: list[Array]) -> Array:
     """The mean, spread and skew of each map, then the logarithm of their correlation matrix."""
-    centred = np.reshape(maps, (len(maps), -1))
-    means, third_moments = np.transpose([_centre(row) for row in centred])
-    covariance = (centred @ centred.T).astype(np.float64) / centred.shape[1]
+    points = maps[0].size
+    centred = np.empty((len(maps), -points // PRODUCT_POINTS * -PRODUCT_POINTS), np.float32)
+    centred[:, points:] = 0
+    means, third_moments = np.transpose([*map(_centre, map(np.ravel, maps), centred)])
+    covariance = _scatter(centred) / points
     spreads = np.sqrt(covariance.diagonal()) + TINY
     skews = third_moments / spreads**3
     # The matrix logarithm flattens the curved space of correlation matrices for linear classifiers.
@@ -99,6 +105,33 @@ def summarize(maps: list[Array]) -> Array:
     # A flat map, as of a grey image's stain, must give zeros and not rounding noise.
     logarithm = logarithm.round(7)
     return np.concatenate([means, np.log(spreads), skews, logarithm[np.triu_indices(len(maps))]])
+
+
+def _size(values: Array) -> np.float32:
+    """Their root mean square, but never zero."""
+    return np.float32(np.sqrt(np.vdot(values, values) / values.size) + TINY)
+
+
+def _scatter(rows: Array) -> Array:
+    """`rows @ rows.T`, in small products of unlike shapes, which BLAS does in half the time."""
+    parts = rows.reshape(len(rows), -1, PRODUCT_POINTS).swapaxes(0, 1)
+    half, lower = len(rows) // 2, np.zeros((len(rows), len(rows)))
+    lower[:half, : half + 1] = (parts[:, :half] @ parts[:, : half + 1].mT).sum(axis=0)
+    lower[half:] = (parts[:, half:] @ parts.mT).sum(axis=0)
+    return np.where(np.tri(len(rows), dtype=bool), lower, lower.T)
+
+
+@compiled
+def _lift(rgb: Array) -> Array:
+    """Red, blue and luma, with the flare."""
+    levels, lifted = rgb.ravel(), np.empty((3, *rgb.shape[:2]), np.float32)
+    reds, blues, lumas = lifted[0].ravel(), lifted[1].ravel(), lifted[2].ravel()
+    for pixel in range(len(lumas)):
+        red = reds[pixel] = np.float32(levels[3 * pixel]) + FLARE
+        green = np.float32(levels[3 * pixel + 1]) + FLARE
+        blue = blues[pixel] = np.float32(levels[3 * pixel + 2]) + FLARE
+        lumas[pixel] = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
+    return lifted
 
 
 @compiled
@@ -136,13 +169,13 @@ def _rectify(strengths: Array, eigenvalues: Array, gain: np.float32, maps: Array
 
 
 @compiled
-def _centre(values: Array) -> tuple[float, float]:
-    """Subtracts the mean in place. Returns it, and the third moment about it."""
+def _centre(values: Array, centred: Array) -> tuple[float, float]:
+    """Returns the mean, and the third moment about it."""
     total = cubes = 0.0
     for point in range(len(values)):
         total += values[point]
     mean = np.float32(total / len(values))
     for point in range(len(values)):
-        offset = values[point] = values[point] - mean
+        offset = centred[point] = values[point] - mean
         cubes += offset * offset * offset
     return total / len(values), cubes / len(values)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.spectra.axis import Resampler, extent, require_within, trapezoid_weights
 from benchside.streams import Array, BenchsideError, Constant
+from benchside.streams.compiled import compiled
 
 MIN_STANDARD_ERRORS = 5  # What a band's top or its area must reach.
 CHORD_END_SHARE = 0.05

@@ -6,8 +6,8 @@ weights W of the channels that stand above z. Parameters are named and act as in
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 # The banded solve is a chain of dependent steps, so only spectra side by side can fill SIMD lanes.
 LANES = 32

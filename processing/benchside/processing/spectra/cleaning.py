@@ -88,7 +88,7 @@ class Cleaner:
 
         A `lone` spectrum is wanted for itself, so if it saturated it keeps its values.
         """
-        spectra = spectra.take(self._kept, axis=1).astype(np.float32, copy=False)
+        spectra = _channels(spectra, self._kept).astype(np.float32)
         dead = unmeasured(spectra)
         spectra[dead] = 0
         own, dead = spectra[rows], dead[rows]
@@ -97,13 +97,14 @@ class Cleaner:
             own, spikes = despike(spectra, rows, self._shifts)
 
         reason = np.full(len(own), "", object)
-        if self.settings.mask_saturated and self._off_laser.any():
-            reason[saturated(own.compress(self._off_laser, axis=1))] = "saturated"
+        if self.settings.mask_saturated and len(self._off_laser):
+            reason[saturated(_channels(own, self._off_laser))] = "saturated"
         reason[dead] = "unmeasured"
         blank = dead if lone else reason != ""
-        cleaned = np.full((len(own), len(self.axis.value)), np.nan, np.float32)
-        background = np.full(len(own), np.nan)
-        cleaned[~blank], background[~blank] = self._treat(own[~blank])
+        cleaned = np.empty((len(own), len(self.axis.value)), np.float32)
+        background, treated = np.empty(len(own)), ~blank if blank.any() else slice(None)
+        cleaned[treated], background[treated] = self._treat(own[treated])
+        cleaned[blank] = background[blank] = np.nan
         reason[~blank & np.isnan(background)] = "too weak to normalize"
         spikes[blank] = 0
         return Block(
@@ -135,7 +136,7 @@ class Cleaner:
         values = values[self._kept]
         self._shifts = values if axis.unit == RAMAN_SHIFT else None
         # The laser line may saturate without harm to the bands.
-        self._off_laser = (np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0)
+        self._off_laser = np.flatnonzero((np.abs(values) > LASER_LINE_PER_CM) | (values.min() >= 0))
         if settings.resample:
             self._resampler, values = Resampler(values, target), target
         return Constant(values, axis.unit, axis.axes, axis.description)
@@ -143,10 +144,19 @@ class Cleaner:
     def _treat(self, spectra: Array) -> tuple[Array, Array]:
         if self._resampler:
             spectra = self._resampler.transform(spectra)
-        spectra, background = self._flattener.transform(spectra - self.subtracted)
+        if self.subtracted.any():
+            spectra = spectra - self.subtracted
+        spectra, background = self._flattener.transform(spectra)
         areas = np.zeros(len(spectra))
         if self._band:
             measures = self._band.measure(spectra, self.settings.noise(spectra))
             areas[measures.found] = measures.area[measures.found]
         spectra, size = normalize(spectra, self.axis.value, self.settings.normalize, areas)
         return spectra, background / size
+
+
+def _channels(spectra: Array, rising: Array) -> Array:
+    """Not copied if they are neighbours."""
+    if rising[-1] - rising[0] == len(rising) - 1:
+        return spectra[:, rising[0] : rising[-1] + 1]
+    return spectra.take(rising, axis=1)

@@ -5,12 +5,15 @@ to follow a hump, and then it climbs into broad bands. Here the baseline is a st
 Gaussian process, which bends anywhere but never quickly. Bands are weighted out as in arPLS.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.processing.spectra.axis import mean_step
 from benchside.processing.spectra.baseline import logistic_fall
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 # The penalty on bending, where the bands are as large as the bend. It falls to the second value as
 # the bend outgrows them, since what is left of it must stay small beside the bands.
@@ -20,7 +23,8 @@ STIFFEST, SUPPLEST = 1e-3, 2e-5
 # are strict, to shed the tails of bands; strict throughout, they would sink under the noise.
 ROUNDS = ((30, 2), (10, 2), (3, 2), *[(1, 2)] * 8, *[(1, 1)] * 3)
 BINS_PER_LENGTH, MIN_BINS = 35, 40
-LANES = 64  # Spectra that are fitted side by side.
+LANES = 288  # Spectra that are fitted side by side.
+GROUP = 32  # Always as many in one product, or it would round differently by the number of rows.
 MAX_LENGTHS = 25  # Along the axis. It bounds the size of the system to solve.
 
 
@@ -42,7 +46,7 @@ class Fluorescence:
         bumps /= np.sqrt(3 * np.sqrt(np.pi / 2))  # Their random sum then has a variance of 1.
         mixes, strengths, _ = np.linalg.svd(self._binned(bumps), full_matrices=False)
         bends = mixes.T[strengths**2 > 0.01 * SUPPLEST * bins_per_length] @ bumps
-        self.curves = np.vstack([np.ones(len(axis)), place, bends])
+        self.curves = np.vstack([np.ones(len(axis)), place, bends], dtype=np.float32)
         self.basis = self._binned(self.curves)
         line = self.basis[:2].T
         off_line = self.basis.T - line @ np.linalg.lstsq(line, self.basis.T)[0]
@@ -52,32 +56,46 @@ class Fluorescence:
         self.penalty = np.array([1e-6, 1e-6, *[bins_per_length] * len(bends)])
 
     def baselines(self, spectra: Array) -> Array:
-        baselines = np.empty((len(spectra) + LANES, len(self.order)))
-        # Always as many at once, or the products would round differently by the number of rows.
+        baselines = np.empty(spectra.shape, np.float32)
         for start in range(0, len(spectra), LANES):
-            binned = np.zeros((self.bins, LANES))
-            _bin(
-                np.ascontiguousarray(spectra[start : start + LANES]), self.order, self.size, binned
-            )
+            rows = np.ascontiguousarray(spectra[start : start + LANES], np.float32)
+            binned = np.zeros((self.bins, -len(rows) // GROUP * -GROUP))
+            _bin(rows, self.order, self.size, binned)
             floor = binned.min(axis=0)
             amounts = self._fit(binned - floor)
             amounts[0] += floor
-            np.matmul(amounts.T, self.curves, out=baselines[start : start + LANES])
-        return baselines[: len(spectra)]
+            _mix(amounts, self.curves, baselines[start : start + LANES])
+        return baselines
 
     def _fit(self, binned: Array) -> Array:
         """The amount of each curve in each baseline. The last axis is that of the spectra."""
-        weights, stiffness = np.ones_like(binned), np.full(LANES, STIFFEST)
+        weights, weighted = np.ones_like(binned), binned.copy()
+        stiffness = np.full(binned.shape[1], STIFFEST)
+        amounts, find_sides = _product(self.basis, weighted)
+        systems, find_systems = _product(self.products, weights)
+        fitted, find_fitted = _product(self.shapes, amounts)
         for extra, limit in ROUNDS:
-            amounts = self.basis @ (weights * binned)
-            _solve(self.products @ weights, self.penalty, extra * stiffness, amounts)
-            _reweigh(binned, self.shapes @ amounts, limit, weights, stiffness)
-        return np.asarray(amounts)
+            find_sides()
+            find_systems()
+            _solve(systems, self.penalty, stiffness, extra, amounts)
+            find_fitted()
+            _reweigh(binned, fitted, limit, weights, weighted, stiffness)
+        return amounts
 
     def _binned(self, rows: Array) -> Array:
         binned = np.zeros((self.bins, len(rows)))
-        _bin(rows, self.order, self.size, binned)
+        _bin(rows.astype(np.float32), self.order, self.size, binned)
         return np.ascontiguousarray(binned.T)
+
+
+def _product(matrix: Array, columns: Array) -> tuple[Array, Callable[[], object]]:
+    """An array for `matrix @ columns`, and a call that fills it with next to no time in Python."""
+    product = np.empty((len(matrix), columns.shape[1]))
+    return product, partial(np.matmul, matrix, _groups(columns), _groups(product))
+
+
+def _groups(columns: Array) -> Array:
+    return columns.reshape(len(columns), -1, GROUP).swapaxes(0, 1)
 
 
 @compiled
@@ -92,7 +110,18 @@ def _bin(rows: Array, order: Array, size: int, binned: Array) -> None:
 
 
 @compiled
-def _solve(upper: Array, penalty: Array, stiffness: Array, sides: Array) -> None:
+def _mix(amounts: Array, curves: Array, baselines: Array) -> None:
+    for row, baseline in enumerate(baselines):
+        for c in range(len(baseline)):
+            baseline[c] = 0
+        for k in range(len(curves) - 1, -1, -1):  # The level last, as it may dwarf the rest.
+            amount = np.float32(amounts[k, row])
+            for c in range(len(baseline)):
+                baseline[c] += amount * curves[k, c]
+
+
+@compiled
+def _solve(upper: Array, penalty: Array, stiffness: Array, extra: int, sides: Array) -> None:
     """Turns `sides` into the solutions, given each system's `upper` triangle row by row.
 
     The systems are symmetric and positive, so Gaussian elimination needs no pivoting.
@@ -101,7 +130,7 @@ def _solve(upper: Array, penalty: Array, stiffness: Array, sides: Array) -> None
     factor, at = np.empty(lanes), 0
     for i in range(size):
         for lane in range(lanes):
-            upper[at, lane] += penalty[i] * stiffness[lane]
+            upper[at, lane] += penalty[i] * extra * stiffness[lane]
         below = at + size - i
         for j in range(1, size - i):
             for lane in range(lanes):
@@ -124,7 +153,9 @@ def _solve(upper: Array, penalty: Array, stiffness: Array, sides: Array) -> None
 
 
 @compiled
-def _reweigh(spectra: Array, fitted: Array, limit: int, weights: Array, stiffness: Array) -> None:
+def _reweigh(
+    spectra: Array, fitted: Array, limit: int, weights: Array, weighted: Array, stiffness: Array
+) -> None:
     """Weights near 1 within the noise, which the residuals below zero show, and near 0 above it.
 
     `fitted` holds the baselines, and below them their bends away from a straight line.
@@ -160,6 +191,5 @@ def _reweigh(spectra: Array, fitted: Array, limit: int, weights: Array, stiffnes
             excess = (spectra[b, lane] - fitted[b, lane] + mean[lane]) * gain[lane] - limit
             # Nothing beyond an end can win it back once it is weighted out, so its pull is bounded.
             at_end = b == 0 or b == bins - 1
-            weights[b, lane] = (
-                1 / max(excess, 1.0) if at_end else logistic_fall(2 * min(excess, 10.0))
-            )
+            weight = 1 / max(excess, 1.0) if at_end else logistic_fall(2 * min(excess, 10.0))
+            weights[b, lane], weighted[b, lane] = weight, weight * spectra[b, lane]

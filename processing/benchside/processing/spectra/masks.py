@@ -10,7 +10,7 @@ HIGH_COUNTS = 10_000
 
 def unmeasured(spectra: Array) -> Array:
     """Rows of zeros, which a stopped scan leaves, and rows with missing values."""
-    return np.asarray(~spectra.any(axis=1) | ~np.isfinite(spectra).all(axis=1))
+    return np.asarray((spectra == 0).all(axis=1) | ~np.isfinite(spectra).all(axis=1))
 
 
 def saturated(spectra: Array) -> Array:
@@ -18,7 +18,7 @@ def saturated(spectra: Array) -> Array:
     top = spectra.max(axis=1, keepdims=True)
     span = top - spectra.min(axis=1, keepdims=True)
     plateau = spectra >= top - span / 200
-    flat = np.count_nonzero(plateau, axis=1) >= 3  # Most rows need no closer look.
+    flat = _has_run(plateau, 3)  # Most rows need no closer look.
     spectra, top, span, plateau = spectra[flat], top[flat], span[flat], plateau[flat]
     equal = spectra == top
     clipped = _has_run(equal, 5) | (_has_run(equal, 3) & (top[:, 0] >= HIGH_COUNTS))

@@ -5,12 +5,11 @@ spectra too. Either saves a peak, so a one-point inclusion and a single spectrum
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from benchside.processing.compiled import compiled
 from benchside.processing.spectra.axis import mean_step
 from benchside.processing.spectra.peaks import narrow_peaks, rise_over
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 NEIGHBOURS = 8  # Rows on each side that a spectrum is compared with.
 WINDOW = 17  # Channels around a peak that are looked at.
@@ -30,153 +29,207 @@ def despike(
     """
     on_line = np.zeros(spectra.shape[1], bool)
     if shifts is not None:
-        distance = np.abs(shifts[:, None] - NARROW_LINES).min(axis=1)
+        distance = np.abs(np.subtract.outer(NARROW_LINES, shifts)).min(axis=0)
         on_line = distance < LINE_TOLERANCE + mean_step(shifts) / 2
-    numbers = np.arange(len(spectra))[rows]
-    cleaned = spectra[rows].astype(np.result_type(spectra, np.float32))
+    spectra = np.ascontiguousarray(spectra, np.float32)
+    cleaned = spectra[rows].copy()
     counts = np.zeros(len(cleaned), int)
-    suspects = np.arange(len(cleaned) if spectra.shape[1] > WINDOW else 0)
-    # A tall spike hides a smaller one beside it, so rows that had one are looked at again.
-    for _ in range(3):
-        if not len(suspects):
-            break
-        cleaned[suspects], found = _one_pass(cleaned[suspects], numbers[suspects], spectra, on_line)
-        counts[suspects] += found
-        suspects = suspects[found > 0]
+    if spectra.shape[1] > WINDOW:
+        _despike(spectra, np.arange(len(spectra))[rows].copy(), on_line, cleaned, counts)
     return cleaned, counts
 
 
-def _one_pass(
-    suspects: Array, numbers: Array, spectra: Array, on_line: Array
-) -> tuple[Array, Array]:
-    """Cleans `suspects` in place. They stand for the rows `numbers` of `spectra`."""
-    row, channel, noise = narrow_peaks(suspects)
-    start = np.clip(channel - WINDOW // 2, 0, spectra.shape[1] - WINDOW)
-    window = start[:, None] + np.arange(WINDOW)
-    others = numbers[row, None] + np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
-    exists = (others >= 0) & (others < len(spectra))
-    nearby = sliding_window_view(spectra, WINDOW, axis=1)[others * exists, start[:, None]]
-    nearby[~exists] = 0
-    own = suspects[row[:, None], window].astype(float)
-
-    nearby, peak = nearby.astype(float), channel - start
-    excess, certain = _spike_in(own, nearby, peak, noise, 3)
-    steep = ~excess.any(axis=1) & (np.abs(np.diff(own)).max(axis=1) > MIN_HEIGHT * noise)
-    if steep.any():
-        excess[steep] = _spike_in(own[steep], nearby[steep], peak[steep], noise[steep], 5)[0]
-    excess[on_line[channel] & ~(certain & (excess.max(axis=1) > MIN_HEIGHT_ON_A_LINE * noise))] = 0
-    # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is unlike
-    # its neighbours may well have bands of its own.
-    for i in np.flatnonzero(excess.any(axis=1) & ~certain):
-        group = np.vstack([suspects[row[i]], spectra[others[i, exists[i]]]], dtype=float)
-        group[0, window[i]] -= excess[i]
-        excess[i] *= _shares_bands(group)
-    hit, place = np.nonzero(excess)
-    suspects[row[hit], window[hit, place]] = (own - excess)[hit, place]
-    return suspects, np.bincount(row[excess.any(axis=1)], minlength=len(suspects))
-
-
-def _spike_in(
-    own: Array, nearby: Array, peak: Array, noise: Array, width: int
-) -> tuple[Array, Array]:
-    """The counts that a spike of at most `width` channels added to each window, or else zeros.
-
-    Also whether it is certain, by having no skirt at all.
-    """
-    each, place = np.arange(len(own)), np.arange(WINDOW)
-    everywhere = np.ones(own.shape, bool)
-    # Of the cores that hold the peak, the one with the most counts.
-    starts = np.clip(peak[:, None] - np.arange(width), 0, WINDOW - width)
-    cores = (place >= starts[..., None]) & (place < starts[..., None] + width)
-    level = _unexplained(own, nearby[:, :0].copy(), everywhere)
-    best = np.einsum("pkc,pc->pk", cores, level).argmax(axis=1)
-    core, start = cores[each, best], starts[each, best][:, None]
-
-    excess = _unexplained(own, nearby, ~core)
-    height = (excess * core).max(axis=1)
-    scatter = np.sqrt((excess**2 * ~core).sum(axis=1) / (WINDOW - width - 3))
-    # The top of a strong band is noisier, and differs more between points, than its flanks.
-    band = (own - excess)[each, peak] - (own - excess).min(axis=1)
-    # A spike's other channels are evidence too, though less: neighbouring channels share noise.
-    squares = (np.maximum(excess * core, 0) ** 2).sum(axis=1)
-    evidence = np.sqrt((height**2 + squares) / 2)
-    tall = evidence > MIN_HEIGHT * np.maximum(noise, scatter) + 0.1 * band
-
-    # The skirt is how far the two channels beside the core stand above those further out.
-    beside = (place == start - 1) | (place == start + width)
-    outer = ~core & ~beside
-    skirt = (excess * beside).sum(axis=1) / beside.sum(axis=1)
-    skirt -= (excess * outer).sum(axis=1) / outer.sum(axis=1)
-    if width <= 3:
-        shoulders = ((excess * core).sum(axis=1) - height) / 2
-        spill = np.maximum(0.015 * height, 0.1 * shoulders)
-        bare = skirt < np.clip(2.5 * noise, spill, 0.18 * height)
-    else:
-        # This is as wide as a sharp band, so it must also rise like a wall.
-        wall = np.abs(np.diff(excess)).max(axis=1) > 0.6 * height + 2 * noise
-        broad = (excess > 0.25 * height[:, None]).sum(axis=1) > 3
-        bare = (skirt < 2 * noise) & wall & broad & (height > 2 * MIN_HEIGHT * noise)
-
-    # A band that a neighbour has too is explained once the core takes part in the fit.
-    spike = tall & bare
-    left = _unexplained(own[spike], nearby[spike], everywhere[spike])
-    spike[spike] = (left * core[spike]).max(axis=1) > 0.35 * height[spike]
-    hit = ~outer & (excess > 2 * noise[:, None]) & spike[:, None]
-    return excess * hit, hit.any(axis=1) & (skirt < np.maximum(2.5 * noise, 0.003 * height))
-
-
-def _shares_bands(group: Array) -> bool:
-    """Whether the first spectrum's bands are mostly those of one of the others."""
-    bands = rise_over(group, WINDOW // 2)
-    own, others = bands[0], bands[1:]
-    explained = np.maximum(others @ own, 0) ** 2 / np.maximum((others**2).sum(axis=1), 1e-30)
-    from_noise = np.pi / 2 * np.abs(rise_over(group[:1], 1)).sum() ** 2 / len(own)
-    allowed = 0.4 * (own @ own) + 1.3 * from_noise
-    return bool((own @ own - explained < allowed).any())
+@compiled
+def _despike(spectra: Array, numbers: Array, on_line: Array, cleaned: Array, counts: Array) -> None:
+    for row, number in enumerate(numbers):
+        first = max(number - NEIGHBOURS, 0)
+        group = spectra[first : number + NEIGHBOURS + 1]
+        # A tall spike hides a smaller one beside it, so a row that had one is looked at again.
+        for _ in range(3):
+            found = _one_pass(cleaned[row], group, number - first, on_line)
+            counts[row] += found
+            if not found:
+                break
 
 
 @compiled
-def _unexplained(own: Array, nearby: Array, fitted: Array) -> Array:
-    """`own` less a line and a multiple of the best of `nearby`, both fitted where `fitted`."""
-    left = np.empty(own.shape)
-    target, other = np.empty(WINDOW), np.empty(WINDOW)
-    level, slope = np.empty(WINDOW), np.empty(WINDOW)
-    for peak in range(len(own)):
-        count = centre = spread = 0.0
+def _one_pass(spectrum: Array, group: Array, place: int, on_line: Array) -> int:
+    """Cleans `spectrum`, which stands for the row `place` of `group`. Returns how many went."""
+    given, found = spectrum.copy(), 0
+    own, nearby = np.empty(WINDOW), np.empty((len(group) - 1, WINDOW))
+    for channel, noise in narrow_peaks(given):
+        start = min(max(channel - WINDOW // 2, 0), len(given) - WINDOW)
         for c in range(WINDOW):
-            count += fitted[peak, c]
-            centre += fitted[peak, c] * c
-            spread += fitted[peak, c] * c * c
-        centre /= count
-        spread -= count * centre**2
-        for c in range(WINDOW):
-            level[c], slope[c] = fitted[peak, c] / count, fitted[peak, c] * (c - centre) / spread
-        _off_line(own[peak], level, slope, centre, target)
-        for c in range(WINDOW):
-            left[peak, c] = target[c]
-        best = 0.0
-        for neighbour in nearby[peak]:
-            _off_line(neighbour, level, slope, centre, other)
-            overlap = power = 0.0
+            own[c] = given[start + c]
+            for other in range(len(nearby)):
+                nearby[other, c] = group[other + (other >= place), start + c]
+        excess, height, certain = _spike_in(own, nearby, channel - start, noise, 3)
+        if not height and _steepest(own) > MIN_HEIGHT * noise:
+            excess, height, _ = _spike_in(own, nearby, channel - start, noise, 5)
+        if on_line[channel] and not (certain and height > MIN_HEIGHT_ON_A_LINE * noise):
+            continue
+        # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is
+        # unlike its neighbours may well have bands of its own.
+        if height and (certain or _shares_bands(given, start, excess, group, place)):
+            found += 1
             for c in range(WINDOW):
-                overlap += level[c] * other[c] * target[c]
-                power += level[c] * other[c] * other[c]
-            # Magnified without limit, some neighbour's noise would explain any spike.
-            scale = min(max(overlap, 0.0) / max(power, 1e-30), 4.0)
-            gain = scale * (2 * overlap - scale * power)
-            if gain > best:
-                best = gain
-                for c in range(WINDOW):
-                    left[peak, c] = target[c] - scale * other[c]
+                if excess[c]:
+                    spectrum[start + c] = own[c] - excess[c]
+    return found
+
+
+@compiled
+def _spike_in(
+    own: Array, nearby: Array, peak: int, noise: float, width: int
+) -> tuple[Array, float, bool]:
+    """The counts that a spike of at most `width` channels added, and the most in one channel.
+
+    That is 0 if there is no spike. Also whether it is certain, by having no skirt at all.
+    """
+    start = _fullest_core(own, peak, width)
+    stop = start + width
+    excess = _unexplained(own, nearby, start, stop)
+    height = total = squares = scatter = 0.0
+    ground = np.inf
+    for c in range(WINDOW):
+        ground = min(ground, own[c] - excess[c])
+        if start <= c < stop:
+            height, total = max(height, excess[c]), total + excess[c]
+            squares += max(excess[c], 0.0) ** 2
+        else:
+            scatter += excess[c] ** 2 / (WINDOW - width - 3)
+    # The top of a strong band is noisier, and differs more between points, than its flanks.
+    band = own[peak] - excess[peak] - ground
+    # A spike's other channels are evidence too, though less: neighbouring channels share noise.
+    evidence = np.sqrt((height**2 + squares) / 2)
+    if evidence <= MIN_HEIGHT * max(noise, np.sqrt(scatter)) + 0.1 * band:
+        return excess, 0.0, False
+
+    skirt = _skirt(excess, start, stop)
+    if width <= 3:
+        spill = max(0.015 * height, 0.1 * (total - height) / 2)
+        bare = skirt < min(max(2.5 * noise, spill), 0.18 * height)
+    else:
+        # This is as wide as a sharp band, so it must also rise like a wall.
+        wall, breadth = _steepest(excess) > 0.6 * height + 2 * noise, 0
+        for counts in excess:
+            breadth += counts > 0.25 * height
+        bare = skirt < 2 * noise and wall and breadth > 3 and height > 2 * MIN_HEIGHT * noise
+
+    # A band that a neighbour has too is explained once the core takes part in the fit.
+    left, remains, most = _unexplained(own, nearby, start, start), False, 0.0
+    for c in range(start, stop):
+        remains |= left[c] > 0.35 * height
+    for c in range(WINDOW):
+        excess[c] *= bare and remains and start - 1 <= c <= stop and excess[c] > 2 * noise
+        most = max(most, excess[c])
+    return excess, most, most > 0 and skirt < max(2.5 * noise, 0.003 * height)
+
+
+@compiled
+def _fullest_core(own: Array, peak: int, width: int) -> int:
+    """The start of the `width` channels that hold the peak and have the most counts."""
+    level, best, most = np.empty(WINDOW), 0, -np.inf
+    _off_line(own, _line_weights(peak, peak), level)
+    for back in range(width):
+        start, counts = min(max(peak - back, 0), WINDOW - width), 0.0
+        for c in range(start, start + width):
+            counts += level[c]
+        if counts > most:
+            best, most = start, counts
+    return best
+
+
+@compiled
+def _skirt(excess: Array, start: int, stop: int) -> float:
+    """How far the channels beside the core stand above those further out."""
+    beside = outer = 0.0
+    for c in range(WINDOW):
+        beside += excess[c] * (c == start - 1 or c == stop)
+        outer += excess[c] * (c < start - 1 or c > stop)
+    sides = (start > 0) + (stop < WINDOW)
+    return beside / sides - outer / (WINDOW - (stop - start) - sides)
+
+
+@compiled
+def _steepest(window: Array) -> float:
+    step = 0.0
+    for c in range(WINDOW - 1):
+        step = max(step, abs(window[c + 1] - window[c]))
+    return step
+
+
+@compiled
+def _shares_bands(spectrum: Array, start: int, excess: Array, group: Array, place: int) -> bool:
+    """Whether the bands of `spectrum`, less `excess`, are mostly those of another of `group`."""
+    spectrum = spectrum.copy()
+    for c in range(WINDOW):
+        spectrum[start + c] -= excess[c]
+    own, roughness = rise_over(spectrum, WINDOW // 2), 0.0
+    for rise in rise_over(spectrum, 1):
+        roughness += abs(rise)
+    power = _dot(own, own)
+    allowed = 0.4 * power + 1.3 * np.pi / 2 * roughness**2 / len(own)
+    for row in range(len(group)):
+        other = rise_over(group[row], WINDOW // 2)
+        explained = max(_dot(other, own), 0.0) ** 2 / max(_dot(other, other), 1e-30)
+        if row != place and power - explained < allowed:
+            return True
+    return False
+
+
+@compiled
+def _dot(one: Array, other: Array) -> float:
+    total = 0.0
+    for c in range(len(one)):
+        total += np.float64(one[c]) * other[c]
+    return total
+
+
+@compiled
+def _unexplained(own: Array, nearby: Array, start: int, stop: int) -> Array:
+    """`own` less a line and a multiple of the best of `nearby`, fitted outside `start:stop`."""
+    weights = _line_weights(start, stop)
+    target, other, left = np.empty(WINDOW), np.empty(WINDOW), np.empty(WINDOW)
+    _off_line(own, weights, target)
+    _off_line(own, weights, left)
+    best = 0.0
+    for neighbour in nearby:
+        _off_line(neighbour, weights, other)
+        overlap = power = 0.0
+        for c in range(WINDOW):
+            overlap += weights[0, c] * other[c] * target[c]
+            power += weights[0, c] * other[c] * other[c]
+        # Magnified without limit, some neighbour's noise would explain any spike.
+        scale = min(max(overlap, 0.0) / max(power, 1e-30), 4.0)
+        gain = scale * (2 * overlap - scale * power)
+        if gain > best:
+            best = gain
+            for c in range(WINDOW):
+                left[c] = target[c] - scale * other[c]
     return left
 
 
 @compiled
-def _off_line(curve: Array, level: Array, slope: Array, centre: float, left: Array) -> None:
-    """`curve` less its least-squares line, whose level and slope are these weighted sums of it."""
+def _line_weights(start: int, stop: int) -> Array:
+    """For a least-squares line outside `start:stop`: the weights of its level and of its slope,
+    and each channel's distance from its centre."""
+    weights, count, centre, spread = np.empty((3, WINDOW)), WINDOW - (stop - start), 0.0, 0.0
+    for c in range(WINDOW):
+        weights[0, c] = (not start <= c < stop) / count
+        centre += weights[0, c] * c
+        spread += weights[0, c] * c * c
+    for c in range(WINDOW):
+        weights[1, c] = weights[0, c] * (c - centre) / (spread - centre**2)
+        weights[2, c] = c - centre
+    return weights
+
+
+@compiled
+def _off_line(curve: Array, weights: Array, left: Array) -> None:
     height = rise = 0.0
     for c in range(WINDOW):
-        height += level[c] * curve[c]
-        rise += slope[c] * curve[c]
+        height += weights[0, c] * curve[c]
+        rise += weights[1, c] * curve[c]
     for c in range(WINDOW):
-        left[c] = curve[c] - height - rise * (c - centre)
+        left[c] = curve[c] - height - rise * weights[2, c]

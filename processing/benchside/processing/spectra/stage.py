@@ -13,10 +13,11 @@ from benchside.processing.spectra.references import read_reference
 from benchside.processing.spectra.spikes import NEIGHBOURS, WINDOW, despike
 from benchside.processing.spectra.treatment import ATTRIBUTE, Flattener
 from benchside.processing.stage import Transform
+from benchside.processing.threads import even_slices, in_threads
 from benchside.streams import TEXT, Block, Column, Constant, Layout
 from benchside.streams.wording import counted
 
-BATCH_ROWS = 256
+BATCH_ROWS = 288
 UNSATURATE = (
     "They are masked. To use them, `crop` the clipped bands away or set mask_saturated = false."
 )
@@ -81,20 +82,20 @@ class CleanSpectra(Transform[CleanSpectraSettings]):
 
     def _release(self, stop: int) -> Block:
         """Cleans the held rows up to `stop`, and keeps those that are still needed."""
-        starts = range(self.given, stop, BATCH_ROWS)
-        if not starts:
+        if stop <= self.given:
             return Block()
-        blocks = [self._clean(start, min(start + BATCH_ROWS, stop)) for start in starts]
+        batches = even_slices(self.given, stop, BATCH_ROWS)
+        fields = dict(Block.concatenate(in_threads(self._clean, batches)))
+        fields[self.field] = fields.pop("spectra")
+        block = self.held.take(slice(self.given, stop)).replace(**fields)
+        spikes = int(block["spikes"].sum())
+        self.tally.update(block["reason"].tolist(), rows=block.rows, spikes=spikes)
         self.given = min(stop, NEIGHBOURS)
         self.held = self.held.take(slice(stop - self.given, None))
-        return Block.concatenate(blocks)
+        return block
 
-    def _clean(self, start: int, stop: int) -> Block:
-        first = max(start - NEIGHBOURS, 0)
-        around = self.held[self.field][first : stop + NEIGHBOURS]
-        own = slice(start - first, stop - first)
-        fields = dict(self.cleaner.transform(around, own, lone=self.held.rows == 1))
-        fields[self.field] = fields.pop("spectra")
-        spikes = int(fields["spikes"].sum())
-        self.tally.update(fields["reason"].tolist(), rows=stop - start, spikes=spikes)
-        return self.held.take(slice(start, stop)).replace(**fields)
+    def _clean(self, rows: slice) -> Block:
+        first = max(rows.start - NEIGHBOURS, 0)
+        around = self.held[self.field][first : rows.stop + NEIGHBOURS]
+        own = slice(rows.start - first, rows.stop - first)
+        return self.cleaner.transform(around, own, lone=self.held.rows == 1)

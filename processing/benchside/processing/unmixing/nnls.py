@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchside.processing.compiled import compiled
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 # Of unit-length components. It keeps two equal ones from making the system singular.
 RIDGE = 1e-12

@@ -8,7 +8,7 @@ import pytest
 from numba.core import caching
 
 CALLER = """
-from benchside.processing.compiled import compiled
+from benchside.streams.compiled import compiled
 from callee import OFFSET, scale
 
 @compiled
@@ -17,7 +17,7 @@ def convert(x):
 """
 
 CALLEE = """
-from benchside.processing.compiled import compiled
+from benchside.streams.compiled import compiled
 OFFSET = {offset}
 
 @compiled

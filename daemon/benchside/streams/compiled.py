@@ -1,12 +1,14 @@
 """The one way in which tight loops are compiled."""
 
 import contextlib
-import inspect
+import hashlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -27,7 +29,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first import all that it can compile, SciPy too: 0.2 s and 25 MB.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:
             self._forget()
             return None
@@ -53,5 +57,5 @@ def _built_in(function: Any) -> Iterator[str]:
         if isinstance(value, int | float | tuple):
             yield repr(value)
         elif is_jitted(value) and value.py_func is not function:
-            yield inspect.getsource(value.py_func)
+            yield hashlib.sha256(Path(value.py_func.__code__.co_filename).read_bytes()).hexdigest()
             yield from _built_in(value.py_func)
