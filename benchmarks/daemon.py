@@ -34,9 +34,8 @@ def processes(rig: Rig) -> list[psutil.Process]:
 
 
 def cpu_seconds(rig: Rig) -> float:
-    """From the scheduler, since the usual counters tick too coarsely for a process that idles."""
-    tasks = (task for p in processes(rig) for task in Path(f"/proc/{p.pid}/task").iterdir())
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+    """By the clocks of clock_getcpuclockid(3), since psutil's counters tick too coarsely."""
+    return sum(time.clock_gettime(~process.pid << 3 | 2) for process in processes(rig))
 
 
 def starting(rig: Rig):

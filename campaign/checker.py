@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from benchside.streams.wording import counted
 from campaign.scenario import Outcome
 from campaign.sequences import Sequence
 from campaign.truth import Array, Truth
@@ -67,8 +68,8 @@ def check(seals: Seals, truth: Truth, may_lose: Mapping[str, Array]) -> Outcome:
         outcome.expect(count == 1, f"Repeated: {name} is stored {count} times.")
     rows = sum(sequence.finish(may_lose.get(sequence.stream)) for sequence in sequences)
     outcome.figures["Checked"] = (
-        f"{len(runs):,} files with {rows:,} samples, {len(truth.maps):,} maps, "
-        f"{len(truth.images):,} images and {len(truth.marks):,} marks"
+        f"{counted(len(runs), 'file')} with {rows:,} samples, {counted(len(truth.maps), 'map')}, "
+        f"{counted(len(truth.images), 'image')} and {counted(len(truth.marks), 'mark')}"
     )
     return outcome
 

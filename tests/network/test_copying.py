@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 
@@ -256,6 +257,20 @@ def test_a_file_that_cannot_be_opened_just_now_is_waited_for(rig):
     assert f"waits for {path.name}" in server.catch_up().outs["eye"].detail
     path.write_bytes(whole)
     assert server.catch_up().outs["eye"].total_rows == 3
+
+
+def test_a_damaged_file_is_not_copied(rig):
+    rig.write("eye", Open(SAMPLES), 3)
+    rig.new_run()
+    (path,), server = rig.seal(), Server(rig, "eye")
+    with h5py.File(path) as file:
+        at = file["entry/eye/segment_0001/time"].id.get_offset()
+    damaged = bytearray(path.read_bytes())
+    damaged[at] ^= 1
+    path.write_bytes(damaged)
+    copy = server.catch_up().outs["eye"]
+    assert f"{path.name} is damaged" in copy.detail
+    assert copy.total_rows == 0
 
 
 def test_a_new_recording_folder_is_copied_from_its_start(rig):

@@ -1,6 +1,8 @@
 """Whatever becomes of the cache of compiled code, the answer is right."""
 
 import importlib
+import os
+import subprocess
 import sys
 
 import numba
@@ -89,3 +91,11 @@ def test_a_full_disk_during_an_upgrade_leaves_no_old_code_behind(install, monkey
 def test_no_folder_may_be_written(install, monkeypatch):
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert install()(10) == 21
+
+
+def test_cached_code_runs_in_a_process_that_has_compiled_nothing(install, tmp_path):
+    install()(10)
+    script = "import sys, caller; print(caller.convert(10), 'scipy.linalg' in sys.modules)"
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=variables)
+    assert said.split() == [b"21", b"False"]

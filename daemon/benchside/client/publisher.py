@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchside.client.connection import Connection, Daemon, NoDaemon
+from benchside.client.sender import Rows
 from benchside.client.writer import Writer
 from benchside.streams import TEXT, Block, Column, Layout, Status
 from benchside.streams.block import as_array
@@ -43,15 +44,14 @@ class Publisher:
         writer = self._writer
         # The usual call is packed here, for speed. All others take the road that explains errors.
         if len(row) == len(self._packers) and writer.layout is not None:
-            item: list[Any] = [1]
+            item: Rows = (1,)
             try:
                 for name, pack in self._packers:
-                    item.append(pack(row[name]))
+                    item += (pack(row[name]),)
             except (KeyError, TypeError, ValueError, OverflowError, struct.error):
                 pass
             else:
-                item.append(self._stamp())
-                writer.enqueue(tuple(item), self._row_bytes)
+                writer.enqueue(item + (self._stamp(),), self._row_bytes)  # noqa: RUF005
                 return
         writer.push(Block({name: as_array(value)[np.newaxis] for name, value in row.items()}))
 
@@ -91,10 +91,10 @@ class Publisher:
 
     def _stamp(self) -> bytes:
         writer = self._writer
-        now_ns = writer.clock.now_ns()
-        if now_ns > writer.last_time_ns:
-            writer.last_time_ns = now_ns
-        return _pack_time(writer.last_time_ns)
+        if (now_ns := writer.clock.now_ns()) < writer.last_time_ns:
+            return _pack_time(writer.last_time_ns)
+        writer.last_time_ns = now_ns
+        return _pack_time(now_ns)
 
     def _exact_rows(self, given: Mapping[str, Any]) -> int:
         """The number of rows, if all are arrays that need no checks or casts. Otherwise 0."""

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections import deque
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from benchside.client.connection import Connection, NoDaemon
@@ -13,6 +14,7 @@ from benchside.streams import BenchsideError, Event, Layout, Message, Open, Outl
 from benchside.streams.outlet import BLOCK_BYTES, Memo
 
 HOLD_S = 0.2
+ITEM_BYTES = 200  # What a queued item costs beyond its rows.
 RECORD_ITEMS = 2048  # Joining more at once would leave the processor's cache.
 CLOCKS_AGREE_S = 0.01
 UNREACHABLE = "the hub cannot be reached"
@@ -49,13 +51,15 @@ class Sender:
         self.queue: deque[Rows | Framed] = deque()
         self.asleep = False
         self.report: tuple[str, str] | None = None
-        self.done_items = 0
-        self.done_bytes = 0
+        self.done_bytes = 0  # Of the items that the hub has acknowledged.
         self.held = ""  # Why the hub is not taking more.
         self.error: Exception | None = None
         self._connection = connection
         self._identity = identity
         self._outlet = outlet
+        # No other writer can take the stream of the daemon's own source, and a stage has no lease.
+        ours_s = -1 if "run" in identity else 4 * HEARTBEAT_S
+        self._heartbeat_s = ours_s if identity.keys() & {"run", "supervised"} else HEARTBEAT_S
         self._hub_clock = connection.clock
         self._progress = threading.Condition()
         self._bell = threading.Lock()  # Released to ring it. An Event takes much longer to wake.
@@ -69,11 +73,11 @@ class Sender:
         self._thread = threading.Thread(target=self._run, name="benchside sender", daemon=True)
         self._thread.start()
 
-    def wait_until(self, items: int, patience_s: float) -> None:
-        """Waits until so many items have been acknowledged, while there is hope of it."""
+    def wait_until(self, done_bytes: int, patience_s: float) -> None:
+        """Waits until so much has been acknowledged, while there is hope of it."""
         started = time.perf_counter()
         with self._progress:
-            while self.done_items < items and not self.error:
+            while self.done_bytes < done_bytes and not self.error:
                 if self._outlet.stop.is_set() and self.held not in ("", UNREACHABLE):
                     waits = self._identity.get("waits")
                     fate = "wait for the next start" if waits else "were not recorded"
@@ -103,8 +107,7 @@ class Sender:
             while not self._closing:
                 self.asleep = True
                 if not (self.queue or self._sent):
-                    # A stage's writer needs no heartbeat, having no lease that could lapse.
-                    self._bell.acquire(timeout=-1 if "run" in self._identity else HEARTBEAT_S)
+                    self._bell.acquire(timeout=self._heartbeat_s)
                 self.asleep = False
                 try:
                     self._gather()
@@ -134,8 +137,7 @@ class Sender:
         while self._sent and self._sent[0].sequence <= answer["acknowledged"]:
             sent = self._sent.popleft()
             self._acknowledged = sent.opens or self._acknowledged
-            self.done_items += sent.items
-            self.done_bytes += sent.size
+            self.done_bytes += sent.size + sent.items * ITEM_BYTES
         if self._connection.clock != self._hub_clock:
             self._follow_clock()
         if self.held:
@@ -178,12 +180,14 @@ class Sender:
     def _gather_rows(self, most_items: int, most_bytes: int, numbers: dict[str, int]) -> _Sent:
         layout, queue = self._gathering, self.queue
         assert layout is not None
-        most_rows, rows, taken = most_bytes / layout.row_bytes, 0, []
+        most_rows, rows, taken = -(-most_bytes // layout.row_bytes), 0, []
         for _ in range(most_items):
-            if rows >= most_rows or type(queue[0]) is Framed:
+            item = queue.popleft()
+            if rows >= most_rows or type(item) is Framed:
+                queue.appendleft(item)
                 break
-            taken.append(item := queue.popleft())
+            taken.append(item)
             rows += item[0]
-        _, *columns = zip(*taken, strict=True)
+        columns = [[*map(itemgetter(at), taken)] for at in range(1, len(taken[0]))]
         encoded = records.encode_rows(layout, rows, columns, **numbers)
         return _Sent(self._sequence, encoded, len(taken), rows * layout.row_bytes, None)

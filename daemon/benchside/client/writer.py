@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from benchside.client.connection import PATIENCE_S, RETRY_S, Connection, Daemon
-from benchside.client.sender import Framed, Rows, Sender
+from benchside.client.sender import ITEM_BYTES, Framed, Rows, Sender
 from benchside.hub.protocol import TAKEOVER_S, Refused, Reply
 from benchside.journal import records
 from benchside.streams import BenchsideError, Block, Close, Message, Open, Outlet, Status
@@ -16,7 +16,6 @@ from benchside.streams.outlet import BLOCK_BYTES, Memo
 WAITING_BUFFER_BYTES = 4 * BLOCK_BYTES
 LIVE_BUFFER_BYTES = 256 * 2**20
 CHECK_BYTES = 2**18  # How much is queued between two looks at the backlog.
-ITEM_BYTES = 200  # What a queued item costs beyond its rows.
 
 
 class Writer(Outlet):
@@ -41,7 +40,7 @@ class Writer(Outlet):
         self._patience_s = math.inf if ours else PATIENCE_S
         self._live = live
         self._buffer_bytes = WAITING_BUFFER_BYTES if ours and not live else LIVE_BUFFER_BYTES
-        self._queued_items = self._queued_bytes = self._unchecked_bytes = self._dropped_rows = 0
+        self._queued_bytes = self._check_at_bytes = self._dropped_rows = 0
         self._dropped_because = ""
 
         connection = Connection(daemon, self._patience_s)
@@ -69,7 +68,7 @@ class Writer(Outlet):
 
     def flush(self) -> None:
         """Waits until the hub has acknowledged all that was written."""
-        self._sender.wait_until(self._queued_items, self._patience_s)
+        self._sender.wait_until(self._queued_bytes, self._patience_s)
 
     def disconnect(self) -> None:
         """Gives up whatever has not been flushed."""
@@ -85,27 +84,24 @@ class Writer(Outlet):
         sender = self._sender
         if sender.error:
             raise sender.error
-        if self._unchecked_bytes > CHECK_BYTES:
+        if self._queued_bytes > self._check_at_bytes:
             self._make_way()
-        self._unchecked_bytes += size + ITEM_BYTES
-        self._queued_items += 1
-        self._queued_bytes += size
+        self._queued_bytes += size + ITEM_BYTES
         sender.queue.append(item)
         if sender.asleep:
             sender.wake()
 
     def _make_way(self) -> None:
         sender = self._sender
-        while not self._live and self._backlog() > self._buffer_bytes:
-            sender.wait_until(min(sender.done_items + 1, self._queued_items), self._patience_s)
+        if not self._live and self._backlog() > self._buffer_bytes:
+            sender.wait_until(self._queued_bytes - self._buffer_bytes, self._patience_s)
         # Beside a caller that never rests, the sender waits 5 ms for the GIL at each of its steps.
         if self._backlog() > BLOCK_BYTES and not sender.held:
             time.sleep(0)
-        self._unchecked_bytes = 0
+        self._check_at_bytes = self._queued_bytes + CHECK_BYTES
 
     def _backlog(self) -> int:
-        items = self._queued_items - self._sender.done_items
-        return self._queued_bytes - self._sender.done_bytes + items * ITEM_BYTES
+        return self._queued_bytes - self._sender.done_bytes
 
     def _send(self, message: Message, remember: Memo) -> None:
         if not isinstance(message, Block):

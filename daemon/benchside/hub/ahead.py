@@ -8,7 +8,7 @@ from benchside.hub.hub import Hub
 from benchside.journal import records
 from benchside.journal.log import StreamLog
 
-LARGE_BYTES = 2**19
+LEAST_BYTES = 2**19
 AT_ONCE = 4
 
 
@@ -31,14 +31,10 @@ class WritingAhead:
 
     def begin(self, peer: bytes, header: dict[str, Any], data: records.Buffer) -> bool:
         """Returns False if this `write` is to be handled at once."""
-        if len(data) < LARGE_BYTES or len(self._begun) >= AT_ONCE:
+        if len(data) < LEAST_BYTES or len(self._begun) >= AT_ONCE:
             return False
-        runs, disk, stream = self._hub.runs, self._hub.disk, header["stream"]
-        if disk.alarm or disk.room < 2 * len(data):
-            return False
-        run = runs.all.get(header["run"]) if "run" in header else runs.receiving(stream)
-        log = run.logs.get(stream) if run else None
-        if log is None or not log.open_segment or log.ahead:
+        log = self._hub.log_of(header)
+        if not (log and log.open_segment) or log.ahead or not self._hub.disk.affords(len(data)):
             return False
         writing = log.write_ahead(records.peek(memoryview(data)), self._pool)
         self._begun.append(Begun(peer, header, data, log, writing))

@@ -13,6 +13,7 @@ from benchside.streams.outlet import BLOCK_BYTES
 
 ENDING_BYTES = 2**20  # For ending a run: the last records of its streams, and the next run's start.
 MOST_RESULTS_DUE_BYTES = 250 * 10**6  # So that a stage that is stuck cannot claim the whole disk.
+COPIES = 2  # Of each row: one in the journal, and one in the file.
 FULL = "the disk is full"
 
 
@@ -36,9 +37,12 @@ class Disk:
                 partial.write_bytes(b"%d" % runs.session)
         self._measure(0)
 
+    def affords(self, size: int) -> bool:
+        return not self.alarm and self.room >= COPIES * size
+
     def spend(self, size: int) -> None:
         """Accounts for a write that is about to happen."""
-        self.room -= 2 * size  # Once in the journal, and once more in the file.
+        self.room -= COPIES * size
         # Before a large write, in case somebody else has taken the room since the last check.
         if (self.room < 0 or size > ENDING_BYTES) and not self.alarm:
             self._measure(size)
@@ -86,7 +90,7 @@ class Disk:
     def _measure(self, incoming_bytes: int) -> None:
         floor = round(self.runs.plan.recording.min_free_mb * 1e6)
         sealing = sum(map(_sealing_bytes, self._unsealed()))
-        needed = floor + sealing + ENDING_BYTES + 2 * incoming_bytes
+        needed = floor + sealing + ENDING_BYTES + COPIES * incoming_bytes
         if self.cause == FULL:
             # Or a disk just at its floor would make one tiny file after another.
             needed += floor // 10 + ENDING_BYTES
@@ -139,4 +143,4 @@ def _sealing_bytes(run: Run) -> int:
         if not (run.is_over(name) and run.state != "recovering"):
             given = run.logs[stage.input].size if stage.input in run.logs else 0
             due[name] = due.get(stage.input, 0) + max(0, given - run.lags[name].consumed)
-    return file_bytes(run.logs.values()) + 2 * min(sum(due.values()), MOST_RESULTS_DUE_BYTES)
+    return file_bytes(run.logs.values()) + COPIES * min(sum(due.values()), MOST_RESULTS_DUE_BYTES)

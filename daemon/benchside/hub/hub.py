@@ -10,6 +10,7 @@ from benchside.hub.intake import Intake
 from benchside.hub.leases import Leases
 from benchside.hub.protocol import Header, Refused, Reply
 from benchside.hub.runs import Runs
+from benchside.journal.log import StreamLog
 from benchside.journal.plan import Plan
 from benchside.journal.records import Buffer
 from benchside.streams.clock import Clock
@@ -79,11 +80,15 @@ class Hub:
 
     # Writers. A stage's request names its run; a source's goes to whichever is recording.
 
+    def log_of(self, header: Header) -> StreamLog | None:
+        stream = header["stream"]
+        run = self.runs.all.get(header["run"]) if "run" in header else self.runs.receiving(stream)
+        return run.logs.get(stream) if run else None
+
     def on_lease(self, header: Header, _: Buffer) -> Reply:
         stream, is_stage = header["stream"], "run" in header
         self._claim(header)
-        run = self.runs[header["run"]] if is_stage else self.runs.receiving(stream)
-        log = run.logs.get(stream) if run else None
+        log = self.log_of(header)
         segments, segment = (log.segments, log.open_segment) if log else ([], None)
         state = {
             "ledger": log.memos if is_stage and log else self.runs.ledger.memos[stream],

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future, wait
 from pathlib import Path
 
 from benchside.journal import records
+from benchside.journal.courtesy import TURN_BYTES, Courtesy
 from benchside.journal.damage import is_torn, read_bytes
 from benchside.journal.index import StreamIndex
 from benchside.journal.records import Record
@@ -27,6 +28,7 @@ class StreamLog(StreamIndex):
         self.synced = 0  # So many bytes would survive a power cut.
         self.is_in_doubt = False  # Its last fsync failed.
         self._last = b""
+        self._courtesy = Courtesy()
         self.ahead: tuple[Record, Future[None]] | None = None
         if path.exists():
             if not is_torn(path, self.size):
@@ -115,7 +117,9 @@ class StreamLog(StreamIndex):
         with patiently(self.path.open, "r+b" if self.size else "wb", buffering=0) as file:
             file.seek(self.size + done)
             while done < len(raw):
-                done += file.write(raw[done:])
+                done += file.write(raw[done : done + TURN_BYTES])
+                if done < len(raw):
+                    self._courtesy.offer_core()
 
     def _cut_tail(self) -> None:
         if self.path.stat().st_size > self.size:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -59,3 +62,17 @@ def test_the_quick_way_changes_no_outcome(start, length, patch):
         return {name: values.tolist() for name, values in whole.items()}
 
     assert outcome(300) == outcome(10**6)
+
+
+def test_a_drivers_process_takes_on_numba_only_for_a_large_export():
+    script = """if True:
+        import sys
+        from benchside.drivers.hr800.parser import Parser
+        reader, row = Parser("map.txt"), b"\\t".join(b"%d" % n for n in range(1002)) + b"\\n"
+        reader.feed(b"\\t\\t" + row[4:])
+        for rows in 600, 5000:
+            [block] = reader.feed(row * rows)
+            print(block["intensity"].sum(dtype=int) // rows, "numba" in sys.modules)
+    """
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.split() == ["501500", "False", "501500", "True"]

@@ -1,5 +1,6 @@
 """Answering a mirror: run after run, from the journal while it is unsealed, then from the file."""
 
+import functools
 import itertools
 import threading
 from collections import ChainMap
@@ -15,6 +16,7 @@ from benchside.journal.plan import OPERATOR_STREAMS, RESERVED_STREAMS, Plan
 from benchside.journal.run import Journal
 from benchside.recording import open_run
 from benchside.recording.catalogue import entries
+from benchside.recording.checksums import refuse_damaged
 from benchside.service.gateway.cursor import Cursor
 from benchside.service.gateway.shelf import Shelf, Shelved
 from benchside.streams import BenchsideError
@@ -127,6 +129,7 @@ def _read_file(folder: Path, about: Shelved, cursors: list[Cursor]) -> None:
             for cursor in cursors:
                 cursor.miss(about.rows.get(cursor.stream, 0), about.file)
             return
+        _check_once(path, path.stat().st_mtime_ns)
         with open_run(path) as run:
             for cursor in cursors:
                 segments = run[cursor.stream] if cursor.stream in about.rows else []
@@ -137,6 +140,12 @@ def _read_file(folder: Path, about: Shelved, cursors: list[Cursor]) -> None:
             f"The copy waits for {about.file}. Close any program that has it open, or move it out "
             f"of the recording folder to go on without it. {explain(error)}"
         ) from None
+
+
+@functools.lru_cache(maxsize=64)
+def _check_once(path: Path, modified_ns: int) -> None:
+    """Or damage would get a sound checksum in the copy. A file takes many requests."""
+    refuse_damaged(path)
 
 
 def _find(folder: Path, about: Shelved) -> Path | None:

@@ -51,6 +51,7 @@ class Child:
         self._most_bytes = MEMORY_SHARE * psutil.virtual_memory().total
         self._pulse = SPAWN.RawValue(Pulse)
         self._pipe: Any = None  # Of another class on Windows.
+        self._running: psutil.Process | None = None
         self._blame = Blame()
         self._started = self._delay_s = self._suspended_s = 0.0
         self._killed_because = ""
@@ -65,7 +66,8 @@ class Child:
                 return "restart", f"The process {self.name} {how}, and is restarted."
         elif not self._killed_because:
             with contextlib.suppress(psutil.Error):
-                if self._resume_if_suspended(running := psutil.Process(self.pid), elapsed_s):
+                self._running = running = self._running or psutil.Process(self.pid)
+                if self._resume_if_suspended(running, elapsed_s):
                     return "suspended", f"The process {self.name} was suspended, and is resumed."
                 self._killed_because = self._fault(running, elapsed_s)
             if self._killed_because:
@@ -138,7 +140,7 @@ class Child:
         process.close()
         if self._pipe:
             self._pipe.close()
-        self.process = self._pipe = self.pid = None
+        self.process = self._pipe = self._running = self.pid = None
         if not self.wanted or self._pulse.finished:
             self.wanted = False
             return ""

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
@@ -85,7 +86,8 @@ def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
     sys.setswitchinterval(0.001)
     start_logging()
     stop = threading.Event()
-    threading.Thread(target=_beat, args=(pulse, parent, stop), daemon=True).start()
+    threading.Thread(target=_beat, args=(pulse,), daemon=True).start()
+    threading.Thread(target=_listen, args=(parent, stop), daemon=True).start()
     code = 0
     try:
         importlib.import_module(f"benchside.service.workers.{brief.role}").run(brief, pulse, stop)
@@ -99,12 +101,16 @@ def work(brief: Brief, pulse: Pulse, parent: Connection) -> None:
     os._exit(code)  # Without waiting for threads, which hold nothing that needs saving.
 
 
-def _beat(pulse: Pulse, parent: Connection, stop: threading.Event) -> None:
+def _beat(pulse: Pulse) -> None:
+    while True:
+        pulse.silent_s = 0
+        time.sleep(BEAT_S)
+
+
+def _listen(parent: Connection, stop: threading.Event) -> None:
     try:
         while True:
-            pulse.silent_s = 0
-            if parent.poll(BEAT_S):
-                parent.recv_bytes()
-                stop.set()
+            parent.recv_bytes()
+            stop.set()
     except (EOFError, OSError):
         os._exit(1)

@@ -101,7 +101,7 @@ class Supervisor:
         reporter = threading.Thread(target=self._report, daemon=True)
         reporter.start()
         try:
-            self._tend_until(stop.is_set, interval_s=0.25)
+            self._tend_until(stop.is_set, interval_s=0.4)
             log.info("Stopping.")
             deadline = time.perf_counter() + SEAL_S
             for source in self.sources:

@@ -11,7 +11,7 @@ from benchside.streams import Outlet
 from benchside.streams.outlet import Memo
 
 HANG_S = 5.0
-LOOK_EVERY_S = 1.0
+LOOK_EVERY_S = 2.0
 
 
 class Presence:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchside.processing.spectra.axis import (
+    RAMAN_SHIFT,
     Resampler,
     as_shifts,
     covering,
@@ -80,6 +81,7 @@ class Preparer:
             self.doubt = f"{ranges} Their last value stands in for {missing} of its channels."
         low, high = covering(values, wanted.min(), wanted.max())
         self._kept = np.flatnonzero((values >= low) & (values <= high))
+        self._shifts = values[self._kept] if given.unit == RAMAN_SHIFT else None
         self._resampler = None
         if not np.array_equal(values[self._kept], wanted):
             self._resampler = Resampler(values[self._kept], np.clip(wanted, low, high))
@@ -118,7 +120,7 @@ class Preparer:
         for place in range(NEIGHBOURS + 1):
             groups[:, place] = history[place : place + len(spectra)]
         own = slice(NEIGHBOURS, None, groups.shape[1])
-        return despike(groups.reshape(-1, spectra.shape[1]), own)[0]
+        return despike(groups.reshape(-1, spectra.shape[1]), own, self._shifts)[0]
 
 
 def _check_treatment(given: Treatment, wanted: Treatment, model_name: str) -> None:
