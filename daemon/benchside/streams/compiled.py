@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import is_jitted
@@ -17,7 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., object])
 def compiled(function: Function) -> Function:
     """Compiles on first use and caches on disk. NaN and infinity behave as they do in NumPy."""
     # Sums may be reordered, which lets them vectorize. The GIL is released for the heartbeat.
-    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+    fastmath = {"contract", "reassoc", "nsz"}
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)
     dispatcher = jit(function)
     with contextlib.suppress(RuntimeError):  # There is no folder that this user may write.
         dispatcher._cache = _Cache(function)
@@ -54,7 +56,7 @@ def _built_in(function: Any) -> Iterator[str]:
     """The constants and callees that end up in the code. Numba watches only the caller's file."""
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)
-        if isinstance(value, int | float | tuple):
+        if isinstance(value, int | float | tuple | np.generic):
             yield repr(value)
         elif is_jitted(value) and value.py_func is not function:
             yield hashlib.sha256(Path(value.py_func.__code__.co_filename).read_bytes()).hexdigest()

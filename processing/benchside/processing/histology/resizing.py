@@ -33,7 +33,9 @@ def resize(pixels: Array, height: int, width: int) -> Array:
 
 def _resize_lines(lines: Array, extent: float, count: int) -> Array:
     resized = np.empty((count, lines.shape[1]), np.uint8)
-    _weigh(np.require(lines, requirements="CW"), *_weights(len(lines), extent, count), resized)
+    _weigh(
+        np.require(lines, requirements=("C", "W")), *_weights(len(lines), extent, count), resized
+    )
     return resized
 
 

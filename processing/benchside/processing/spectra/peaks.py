@@ -8,6 +8,8 @@ import numpy as np
 from benchside.streams import Array
 from benchside.streams.compiled import compiled
 
+# Reaches, in channels. As plain integers, each would have `rise_over` compiled once more.
+COARSE, FINE = np.int64(3), np.int64(1)
 NOISE_CHANNELS = 160
 LANES = 64  # A loop over a multiple of this leaves no slow remainder.
 MIN_RISE = 4.5  # In standard deviations of the noise.
@@ -25,7 +27,11 @@ def noise_level(spectra: Array) -> Array:
 @compiled
 def narrow_peaks(spectrum: Array) -> list[tuple[int, float]]:
     """The channel of each peak, and the standard deviation of the noise around it."""
-    rise, fine_rise, last = rise_over(spectrum, 3), rise_over(spectrum, 1), len(spectrum) - 1
+    rise, fine_rise, last = (
+        rise_over(spectrum, COARSE),
+        rise_over(spectrum, FINE),
+        len(spectrum) - 1,
+    )
     floor = _least_noise(spectrum)
     least_rise, peaks = MIN_RISE * max(_deviation(rise, LOW), floor), []
     for channel in range(len(rise)):
@@ -62,7 +68,7 @@ def rise_over(spectrum: Array, reach: int) -> Array:
 def _noise_levels(spectra: Array) -> Array:
     levels = np.empty(len(spectra))
     for row in range(len(spectra)):
-        levels[row] = _deviation(rise_over(spectra[row], 3), MIDDLE)
+        levels[row] = _deviation(rise_over(spectra[row], COARSE), MIDDLE)
     return levels
 
 

@@ -7,12 +7,13 @@ spectra too. Either saves a peak, so a one-point inclusion and a single spectrum
 import numpy as np
 
 from benchside.processing.spectra.axis import mean_step
-from benchside.processing.spectra.peaks import narrow_peaks, rise_over
+from benchside.processing.spectra.peaks import FINE, narrow_peaks, rise_over
 from benchside.streams import Array
 from benchside.streams.compiled import compiled
 
 NEIGHBOURS = 8  # Rows on each side that a spectrum is compared with.
 WINDOW = 17  # Channels around a peak that are looked at.
+NARROW, WIDE = 3, 5  # Channels that a spike is tried with.
 MIN_HEIGHT = 7.5  # In standard deviations of the noise.
 # Silicon and diamond, in 1/cm: the usual substrate and the usual polish. Their lines are as narrow
 # as the spectrometer allows, so their skirts show only when they are far above the noise.
@@ -63,9 +64,10 @@ def _one_pass(spectrum: Array, group: Array, place: int, on_line: Array) -> int:
             own[c] = given[start + c]
             for other in range(len(nearby)):
                 nearby[other, c] = group[other + (other >= place), start + c]
-        excess, height, certain = _spike_in(own, nearby, channel - start, noise, 3)
-        if not height and _steepest(own) > MIN_HEIGHT * noise:
-            excess, height, _ = _spike_in(own, nearby, channel - start, noise, 5)
+        for width in NARROW, WIDE:
+            excess, height, certain = _spike_in(own, nearby, channel - start, noise, width)
+            if height or _steepest(own) <= MIN_HEIGHT * noise:
+                break
         if on_line[channel] and not (certain and height > MIN_HEIGHT_ON_A_LINE * noise):
             continue
         # A spike that spilled over looks like a band on a coarse axis, and a spectrum that is
@@ -84,7 +86,7 @@ def _spike_in(
 ) -> tuple[Array, float, bool]:
     """The counts that a spike of at most `width` channels added, and the most in one channel.
 
-    That is 0 if there is no spike. Also whether it is certain, by having no skirt at all.
+    That is 0 if there is no spike. Also whether it is certain: narrow, with no skirt at all.
     """
     start = _fullest_core(own, peak, width)
     stop = start + width
@@ -106,7 +108,7 @@ def _spike_in(
         return excess, 0.0, False
 
     skirt = _skirt(excess, start, stop)
-    if width <= 3:
+    if width == NARROW:
         spill = max(0.015 * height, 0.1 * (total - height) / 2)
         bare = skirt < min(max(2.5 * noise, spill), 0.18 * height)
     else:
@@ -123,7 +125,7 @@ def _spike_in(
     for c in range(WINDOW):
         excess[c] *= bare and remains and start - 1 <= c <= stop and excess[c] > 2 * noise
         most = max(most, excess[c])
-    return excess, most, most > 0 and skirt < max(2.5 * noise, 0.003 * height)
+    return excess, most, width == NARROW and skirt < max(2.5 * noise, 0.003 * height)
 
 
 @compiled
@@ -162,16 +164,16 @@ def _steepest(window: Array) -> float:
 @compiled
 def _shares_bands(spectrum: Array, start: int, excess: Array, group: Array, place: int) -> bool:
     """Whether the bands of `spectrum`, less `excess`, are mostly those of another of `group`."""
-    spectrum = spectrum.copy()
+    spectrum, reach = spectrum.copy(), WINDOW // 2
     for c in range(WINDOW):
         spectrum[start + c] -= excess[c]
-    own, roughness = rise_over(spectrum, WINDOW // 2), 0.0
-    for rise in rise_over(spectrum, 1):
+    own, roughness = rise_over(spectrum, reach), 0.0
+    for rise in rise_over(spectrum, FINE):
         roughness += abs(rise)
     power = _dot(own, own)
     allowed = 0.4 * power + 1.3 * np.pi / 2 * roughness**2 / len(own)
     for row in range(len(group)):
-        other = rise_over(group[row], WINDOW // 2)
+        other = rise_over(group[row], reach)
         explained = max(_dot(other, own), 0.0) ** 2 / max(_dot(other, other), 1e-30)
         if row != place and power - explained < allowed:
             return True
