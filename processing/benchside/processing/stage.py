@@ -51,8 +51,11 @@ class Context(Protocol):
         It waits for the run to end. A draft gets those so far, and is redone when there are more.
         """
 
-    def report(self, message: str) -> None:
-        """Tells the operator how it is going, in the log and in `benchside status`. Not stored."""
+    def report(self, message: str, *, quiet: bool = False) -> None:
+        """Tells the operator how it is going, in the log and in `benchside status`. Not stored.
+
+        One that is `quiet`, or comes from a draft, stays out of the log.
+        """
 
     def warn(self, kind: str, message: str) -> None:
         """Records a warning in the run, and shows it in the log and in `benchside status`."""

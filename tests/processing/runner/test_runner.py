@@ -134,3 +134,27 @@ def test_what_would_take_the_process_down_fails_the_segment_alone(stage, reason)
     [result] = run_stage(stage, {}, samples([1, 2]))
     assert result.status == Status.FAILED
     assert reason in result.reason
+
+
+def test_quiet_reports_and_those_of_drafts_are_shown_but_not_logged(monkeypatch, caplog):
+    monkeypatch.setattr(runner.drafts, "INTERVAL_S", 0)
+    monkeypatch.setattr(runner.drafts, "CPU_SHARE", float("inf"))
+    caplog.set_level("INFO")
+    out, shown = MemoryOutlet(source=False), []
+
+    class Counting(Center):
+        def update(self, block):
+            super().update(block)
+            self.context.report("counting", quiet=True)
+            shown.append(out.detail)
+
+        def result(self):
+            self.context.report("counted")
+            shown.append(out.detail)
+            return super().result()
+
+    feed = runner.MemoryFeed([samples([1, 2, 3, 4])], block_rows=2)
+    stages = {"fit": runner.StageSpec(Counting, FitSettings(over="run"), "signal")}
+    runner.run_stage(runner.Host(stages, lambda _: feed, show_draft=lambda *_: None), "fit", out)
+    assert shown == ["counting", "counted", "counting", "counted"]
+    assert caplog.messages == ["fit: counted"]

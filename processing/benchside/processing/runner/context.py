@@ -32,6 +32,7 @@ class RunContext:
         self.rows = 0
         self.drafting = False
         self._read_whole: dict[str, int] = {}
+        self._was_quiet = False  # The log lacks the last report, which a stored result may repeat.
 
     def layout(self, stream: str) -> Layout:
         layout = next((segment.layout for _, segment in self._corresponding(stream)), Layout())
@@ -89,10 +90,11 @@ class RunContext:
                 return True
         return False
 
-    def report(self, message: str) -> None:
-        if self.out and message != self.out.detail:
+    def report(self, message: str, *, quiet: bool = False) -> None:
+        if self.out and (message != self.out.detail or self._was_quiet):
             self.out.report("working", message)
-            if self._warned(message) not in self.out.ledger:
+            self._was_quiet = quiet or self.drafting
+            if not self._was_quiet and self._warned(message) not in self.out.ledger:
                 log.info("%s: %s%s", self.name, self.subject, message)
 
     def warn(self, kind: str, message: str) -> None:

@@ -69,7 +69,7 @@ class Onsets(Transform[OnsetsSettings]):
         if self.settings.sequence and not self.count:
             self._mind_a_break(found[0][0])
         self.count += len(found)
-        self.context.report(f"Onsets so far: {self.count}.")
+        self.context.report(f"Onsets so far: {self.count}.", quiet=True)
         times, steps = zip(*found, strict=True)
         onsets = Block(time=times, label=[next(self.labels) for _ in found], step=steps)
         return onsets.take(onsets["label"] != "") if self.settings.sequence else onsets
