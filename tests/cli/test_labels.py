@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
+from benchside.cli.labelled_images import export_labels
 from benchside.cli.training.labels import read_labels
 from benchside.drivers.camera.decoding import decode
-from benchside.report.labels import export_labels
 from benchside.streams import BenchsideError
 from benchside.views import stored_run, view
 from tests.report import making

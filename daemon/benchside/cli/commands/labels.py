@@ -18,9 +18,9 @@ from benchside.cli.options import FILE
 @click.option("--with-model", is_flag=True, help="Add the model's own labels, marked as such.")
 def command(runs: tuple[Path, ...], out: Path, with_model: bool) -> None:
     """Export the images that the operator labelled, for `benchside train`."""
+    from benchside.cli.labelled_images import TABLE, export_labels
     from benchside.cli.terminal import print_line, print_table, step_progress
     from benchside.recording.checksums import refuse_damaged
-    from benchside.report.labels import TABLE, export_labels
 
     for run in runs:
         refuse_damaged(run)
