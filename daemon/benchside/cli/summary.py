@@ -61,12 +61,9 @@ def _with_content(segments: list[StoredSegment]) -> list[StoredSegment]:
 
 def _holds(segments: list[StoredSegment]) -> str:
     """The first one's fields and constants, with their shapes if it is the only one."""
-    layout, is_alone = segments[0].layout, len(segments) == 1
-    shapes = {name: column.shape for name, column in layout.fields.items()}
-    shapes |= {name: constant.value.shape for name, constant in layout.constants.items()}
     return ", ".join(
-        f"{name}[{'x'.join(map(str, shape))}]" if shape and is_alone else name
-        for name, shape in shapes.items()
+        f"{name}[{'x'.join(map(str, part.shape))}]" if part.shape and len(segments) == 1 else name
+        for name, part in segments[0].layout.parts.items()
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from benchside.recording import columns
 from benchside.recording.grid import Grid
 from benchside.recording.maps import COORDINATES
-from benchside.streams import BenchsideError, Column, Constant, Layout
+from benchside.streams import BenchsideError, Column, Layout
 from benchside.streams.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def segment_dataset(
 ) -> "xarray.Dataset":
     with needs_extra("tables", "An xarray dataset"):
         import xarray as xr
-    layout = segment.layout
-    parts: dict[str, Column | Constant] = {**layout.fields, **layout.constants}
+    layout, parts = segment.layout, segment.layout.parts
     axes = {axis for part in parts.values() for axis in part.axes}
     coordinates = {"time", *COORDINATES} & layout.fields.keys() - {layout.signal} | axes
     along = ("time" if layout.continuous and "time" in layout.fields else "row",)
@@ -74,7 +73,7 @@ def segment_dataset(
         if isinstance(part, Column):
             values = values.view("datetime64[ns]") if columns.is_time(layout, name) else values
             dimensions, values = (grid.names, grid.spread(values)) if grid else (along, values)
-        own_axes = (name,) if name in axes else part.axes or [""] * (values.ndim - len(dimensions))
+        own_axes = (name,) if name in axes else part.axes or [""] * len(part.shape)
         for place, axis in enumerate(own_axes):
             dimensions += (axis if axis and axis not in dimensions else f"{name}_{place}",)
         return xr.Variable(dimensions, values, _about(layout, name))
@@ -95,15 +94,11 @@ def segment_dataset(
 
 
 def _unit(layout: Layout, name: str) -> str:
-    return "" if columns.is_time(layout, name) else _part(layout, name).unit
-
-
-def _part(layout: Layout, name: str) -> Column | Constant:
-    return layout.fields.get(name) or layout.constants[name]
+    return "" if columns.is_time(layout, name) else layout.parts[name].unit
 
 
 def _about(layout: Layout, name: str) -> dict[str, str]:
-    about = {"units": _unit(layout, name), "description": _part(layout, name).description}
+    about = {"units": _unit(layout, name), "description": layout.parts[name].description}
     return {key: text for key, text in about.items() if text}
 
 

@@ -61,10 +61,8 @@ def _attach_scales(
     """netCDF readers want a scale on every dimension, so one with no axis gets a plain count."""
     time = layout.fields.get("time")
     row_axis = "time" if time and not time.shape else ""
-    dimensions = {
-        name: (row_axis, *(c.axes or [""] * len(c.shape))) for name, c in layout.fields.items()
-    }
-    dimensions |= {name: c.axes or ("",) * c.value.ndim for name, c in layout.constants.items()}
+    dimensions = {name: part.axes or ("",) * len(part.shape) for name, part in layout.parts.items()}
+    dimensions |= {name: (row_axis, *dimensions[name]) for name in layout.fields}
     scales = {axis: datasets[axis] for axes in dimensions.values() for axis in axes if axis}
     for axis, dataset in scales.items():
         dataset.make_scale(axis)

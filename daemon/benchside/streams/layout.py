@@ -126,6 +126,10 @@ class Constant:
         if self.value.ndim > MAX_DIMENSIONS:
             raise BenchsideError(f"A constant has at most {MAX_DIMENSIONS} dimensions.")
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.value.shape
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Constant)
@@ -153,7 +157,7 @@ class Layout:
     continuous: bool = False
 
     def __post_init__(self) -> None:
-        for name in (*self.fields, *self.constants):
+        for name in self.parts:
             check_name(name, "field")
         if twice := self.fields.keys() & self.constants.keys():
             raise BenchsideError(f'"{min(twice)}" names both a field and a constant.')
@@ -162,13 +166,10 @@ class Layout:
                 0 < len(str(key)) < 256 and str(key).isprintable()
             ):
                 raise BenchsideError(f"{key!r} cannot name an attribute. Choose another name.")
-        shapes = {name: (c.shape, c.axes) for name, c in self.fields.items()}
-        shapes |= {name: (c.value.shape, c.axes) for name, c in self.constants.items()}
-        for name, (shape, axes) in shapes.items():
-            part = self.fields.get(name) or self.constants[name]
-            if not all(isinstance(text, str) for text in (part.unit, part.description, *axes)):
+        for name, part in self.parts.items():
+            if not all(isinstance(text, str) for text in (part.unit, part.description, *part.axes)):
                 raise BenchsideError(f'The unit, axes and description of "{name}" must be text.')
-            self._check_axes(name, shape, axes)
+            self._check_axes(name, part.shape, part.axes)
         object.__setattr__(self, "continuous", bool(self.continuous))
         if self.signal not in self.fields:
             first = next((name for name in self.fields if name != "time"), "")
@@ -180,8 +181,13 @@ class Layout:
                 f'"{name}" has {len(shape)} dimensions but names {len(axes)} axes.'
             )
         for size, axis in zip(shape, axes, strict=False):
-            if axis and (axis not in self.constants or self.constants[axis].value.shape != (size,)):
+            if axis and (axis not in self.constants or self.constants[axis].shape != (size,)):
                 raise BenchsideError(f'"{name}" needs a constant "{axis}" of {size} values.')
+
+    @property
+    def parts(self) -> dict[str, Column | Constant]:
+        """The fields, and then the constants."""
+        return {**self.fields, **self.constants}
 
     @cached_property
     def row_bytes(self) -> int:
@@ -195,8 +201,7 @@ class Layout:
 
     def replace(self, /, *removed: str, **added: Column | Constant) -> "Layout":
         """A layout without the fields and constants `removed`, and with those `added`."""
-        parts: dict[str, Column | Constant] = {**self.fields, **self.constants}
-        parts = {name: part for name, part in parts.items() if name not in removed} | added
+        parts = {name: part for name, part in self.parts.items() if name not in removed} | added
         fields = {name: part for name, part in parts.items() if isinstance(part, Column)}
         constants = {name: part for name, part in parts.items() if isinstance(part, Constant)}
         signal = self.signal if self.signal in fields else next(iter(added), "")

@@ -8,13 +8,10 @@ from benchside.views.panels import label
 
 def axis_of(layout: Layout, name: str, dimension: int = -1) -> tuple[Array, str]:
     """The values and the label along one dimension of a field's rows, or of a constant."""
-    if column := layout.fields.get(name):
-        shape, axes = column.shape, column.axes
-    else:
-        shape, axes = layout.constants[name].value.shape, layout.constants[name].axes
-    called = axes[dimension] if axes else ""
+    part = layout.parts[name]
+    called = part.axes[dimension] if part.axes else ""
     if not (axis := layout.constants.get(called)):
-        return np.arange(shape[dimension]), "channel"
+        return np.arange(part.shape[dimension]), "channel"
     if (called, axis.unit) == ("spectral_axis", "1/cm"):
         called = "Raman shift"
     elif axis.unit == "nm":

@@ -92,7 +92,7 @@ def results_layout(
     """
     kept = {axis for part in parts.values() for axis in part.axes}
     kept.update(scalar_fields(layout) if carried is None else carried)
-    dropped = {*layout.fields, *layout.constants} - kept
+    dropped = layout.parts.keys() - kept
     return dataclasses.replace(layout.replace(*dropped, **parts), signal=next(iter(parts)))
 
 
