@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from benchside.cli.inputs import Inputs, template_plan
-from benchside.cli.models import with_model
+from benchside.cli.models import rerun_plan, with_model
 from benchside.cli.summary import print_streams
 from benchside.cli.terminal import print_line, print_note, step_progress
 from benchside.cli.together import fitted_together
@@ -30,18 +30,16 @@ def analyze_into_one(
         if are_runs:
             refuse_damaged(inputs[0])
             with open_run(inputs[0]) as run:
-                plan = earlier.plan_for(run, load_plan(config, run.sources) if config else None)
-                plan = with_model(plan, model, is_given=bool(config)) if model else plan
-                if not config:
-                    earlier.find_moved_files(run, plan, tell=print_note)
+                given = load_plan(config, run.sources) if config else None
+                plan = rerun_plan(run, given, model, tell=print_note)
             layouts = partial(_layouts, inputs)
         else:
             files = Inputs(inputs)
             plan = load_plan(config) if config else template_plan(files.template())
             for reason in (broken := plugins.broken_in(plan)):
                 print_note(reason)
-            by_source, plan = files.by_source(plan), files.within(plan)
-            plan = with_model(plan, model, is_given=bool(config)) if model else plan
+            by_source = files.by_source(plan)
+            plan = with_model(files.within(plan), model, is_given=bool(config))
             layouts = partial(files.layouts, plan)
         if together:
             progress("Comparing the files", None)

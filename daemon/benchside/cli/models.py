@@ -1,9 +1,12 @@
 """`analyze --model`: changing a plan so that it uses a trained model or a saved chain."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from benchside.journal.plan import Part, Plan
 from benchside.processing.store import kind_of
+from benchside.recording import StoredRun
+from benchside.service import earlier
 from benchside.streams import BenchsideError
 
 
@@ -22,8 +25,10 @@ def is_for_spectra(model: Path) -> bool:
     return kind_of(model) == "chain" or takes_spectra(read_metadata(model))
 
 
-def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:
+def with_model(plan: Plan, model: Path | None, *, is_given: bool) -> Plan:
     """A model of spectra brings its own cleaning, so it replaces stages that nobody asked for."""
+    if model is None:
+        return plan
     require_model(model)
     is_chain = kind_of(model) == "chain"
     users = [
@@ -43,3 +48,13 @@ def with_model(plan: Plan, model: Path, *, is_given: bool) -> Plan:
     name, kind = ("clusters", "apply_chain") if is_chain else ("prediction", "classify")
     stage = Part(type=kind, input=spectra[0], settings={"model": str(model.absolute())})
     return plan.model_copy(update={"stages": {name: stage}})
+
+
+def rerun_plan(
+    run: StoredRun, given: Plan | None, model: Path | None, tell: Callable[[str], None]
+) -> Plan:
+    """The stages of `given`, or else the run's own, whose files may have moved with it."""
+    plan = with_model(earlier.plan_for(run, given), model, is_given=given is not None)
+    if given is None:
+        earlier.find_moved_files(run, plan, tell)
+    return plan

@@ -9,11 +9,11 @@ from pathlib import Path
 from benchside.cli.batch.identity import id_of, recipe_of
 from benchside.cli.batch.jobs import Job, Outcome
 from benchside.cli.batch.outcomes import outcome_of
-from benchside.cli.models import with_model
+from benchside.cli.models import rerun_plan
 from benchside.journal.plan import Plan
 from benchside.recording import open_run
 from benchside.recording.checksums import refuse_damaged
-from benchside.service import analysis, earlier
+from benchside.service import analysis
 from benchside.streams import BenchsideError
 from benchside.streams.errors import explain
 
@@ -72,11 +72,8 @@ def _plan(job: Job, tell: Callable[[str], None]) -> Plan:
     if job.plan and job.source:
         return job.plan
     with open_run(job.files[0]) as run:
-        plan = earlier.plan_for(run, job.plan)
-        if not job.plan:
-            plan = with_model(plan, job.model, is_given=False) if job.model else plan
-            earlier.find_moved_files(run, plan, tell)
-    return plan
+        # A plan that was given has the model in it already.
+        return rerun_plan(run, job.plan, None if job.plan else job.model, tell)
 
 
 def _stamps(job: Job) -> list[tuple[int, int]]:
