@@ -9,7 +9,7 @@ from typing import Any
 from benchside.cli import templates
 from benchside.drivers.folder.arrival import natural_order
 from benchside.drivers.folder.settings import is_ignored
-from benchside.journal.plan import SCRIPT, Plan
+from benchside.journal.plan import Plan
 from benchside.service.configuration import make_plan, make_source
 from benchside.service.plugins import create_driver
 from benchside.streams import BenchsideError, Layout, Message, Open, Outlet
@@ -98,8 +98,8 @@ def template_plan(name: str) -> Plan:
 
 def drivers_of(plan: Plan) -> dict[str, Driver[Any]]:
     """By source, in the order in which to ask them, which is that of the templates."""
-    ordered = sorted(plan.sources.items(), key=lambda source: source[1].type != "hr800")
-    return {name: create_driver(part) for name, part in ordered if part.type != SCRIPT}
+    ordered = sorted(plan.drivers.items(), key=lambda source: source[1].type != "hr800")
+    return {name: create_driver(part) for name, part in ordered}
 
 
 def beneath(folder: Path, also: tuple[str, ...] = ()) -> list[Path]:

@@ -9,6 +9,7 @@ from benchside.cli.terminal import print_line
 from benchside.journal.plan import Plan
 from benchside.processing.spectra.axis import MIN_CHANNELS, as_shifts, extent
 from benchside.streams import BenchsideError, Layout
+from benchside.streams.wording import with_unit
 
 
 def fitted_together(plan: Plan, layouts_of: Callable[[str], Sequence[Layout]]) -> Plan:
@@ -43,7 +44,7 @@ def _require_one_kind(maps: Sequence[Layout]) -> None:
         return {name: column.unit for name, column in layout.fields.items() if name != "time"}
 
     def described(layout: Layout) -> str:
-        held = (f"{name} ({unit})" if unit else name for name, unit in fields(layout).items())
+        held = (with_unit(name, unit) for name, unit in fields(layout).items())
         return f"{_name(layout)} holds {', '.join(held)}"
 
     for layout in maps:

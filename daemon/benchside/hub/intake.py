@@ -12,6 +12,7 @@ from benchside.journal import records
 from benchside.journal.log import StreamLog
 from benchside.journal.records import Buffer, Kind, Record
 from benchside.streams import Close, Event, Open, Status
+from benchside.streams.messages import NO_RESULT
 
 _UNREMARKABLE = (Status.COMPLETE, Status.STOPPED)
 _LOST = (
@@ -146,7 +147,7 @@ class Intake:
         dropped = close.attributes.get("dropped_rows")
         tally.lost_rows += dropped if isinstance(dropped, int) and 0 < dropped < 2**48 else 0
         stage = self.runs.plan.stages.get(stream)
-        if stage and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
+        if stage and close.reason and close.status in NO_RESULT:
             upstream = self.runs.tallies[stage.input].last_close
             if upstream is None or upstream.reason != close.reason:
                 now_ns, failed = self.runs.clock.now_ns(), close.status == Status.FAILED

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from benchside.hub.protocol import TAKEOVER_S, Refused
 from benchside.hub.runs import Runs
-from benchside.journal.plan import RESERVED_STREAMS, SCRIPT
+from benchside.journal.plan import RESERVED_STREAMS
 from benchside.streams import Status
 from benchside.streams.layout import check_name
 
@@ -33,8 +33,7 @@ class Leases:
                     self.held[stream] = Lease(writer, runs.clock.now_ns())
 
     def is_supervised(self, stream: str) -> bool:
-        source = self.runs.plan.sources.get(stream)
-        return stream in self.runs.plan.stages or (source is not None and source.type != SCRIPT)
+        return stream in self.runs.plan.stages or stream in self.runs.plan.drivers
 
     def claim(self, stream: str, writer: int, *, supervised: bool) -> None:
         """Takes or renews the lease on a source's stream."""

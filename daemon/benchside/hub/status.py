@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from benchside.hub.run import Run
 from benchside.hub.tally import Tally
 from benchside.journal.plan import RESERVED_STREAMS
-from benchside.streams import Status
+from benchside.streams.messages import NO_RESULT
 from benchside.streams.outlet import TROUBLE
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _stage(hub: "Hub", name: str) -> dict[str, Any]:
     (state, detail), close, draft = tally.report, tally.last_close, hub.drafts.get(name)
     if draft:
         state, detail = "drafting", draft.reason or detail
-    elif close and close.reason and close.status in (Status.FAILED, Status.SKIPPED):
+    elif close and close.reason and close.status in NO_RESULT:
         state, detail = close.status, close.reason
     working = (run for run in hub.runs.all.values() if name in run.lags and not run.is_over(name))
     part = hub.runs.plan.stages[name]

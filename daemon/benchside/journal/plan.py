@@ -97,6 +97,11 @@ class Plan(Settings):
     sources: dict[str, Part] = Field(default_factory=dict)
     stages: dict[str, Part] = Field(default_factory=dict, description="Each after all it reads.")
 
+    @property
+    def drivers(self) -> dict[str, Part]:
+        """The sources that the daemon runs, as against those that a script publishes."""
+        return {name: source for name, source in self.sources.items() if source.type != SCRIPT}
+
     def root(self, stream: str) -> str:
         """The source that `stream` descends from."""
         return self.root(self.stages[stream].input) if stream in self.stages else stream
@@ -121,7 +126,6 @@ class Plan(Settings):
         """The role of each process that writes sources, and the first source that it writes."""
         return [
             (MIRROR if source.type == MIRROR else "source", name)
-            for name, source in self.sources.items()
-            if source.type != SCRIPT
-            and (source.type != MIRROR or name == self.copied_with(name)[0])
+            for name, source in self.drivers.items()
+            if source.type != MIRROR or name == self.copied_with(name)[0]
         ]

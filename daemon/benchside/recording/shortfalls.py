@@ -9,8 +9,8 @@ import numpy as np
 from benchside.recording.reader import StoredRun
 from benchside.recording.stored import StoredSegment
 from benchside.streams import Status
+from benchside.streams.messages import LOSSES
 
-MISSING_STATUSES = (Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.FAILED)
 MISSING_EVENTS = ("refused", "damaged", "disk")
 
 
@@ -55,7 +55,7 @@ def _is_usual_stop(segment: StoredSegment) -> bool:
 def _ending(segment: StoredSegment, where: str) -> Iterator[Finding]:
     if segment.status == Status.COMPLETE or _is_usual_stop(segment):
         return
-    is_missing = segment.status in (Status.STOPPED, *MISSING_STATUSES)
+    is_missing = segment.status in (Status.STOPPED, *LOSSES)
     if not is_missing and not segment.reason:
         return
     after = f" after row {segment.rows:,}" if segment.rows else ""

@@ -10,7 +10,7 @@ from benchside.recording.shortfalls import usual_stops
 from benchside.report.document import part_of, table
 from benchside.report.runs import Run
 from benchside.streams import TEXT, Array, Block, Status
-from benchside.streams.messages import Level
+from benchside.streams.messages import LOSSES, Level
 from benchside.streams.operator import DECISIONS, MARKS, decided, overruled
 from benchside.streams.wording import counted, listed
 from benchside.views import Part
@@ -20,7 +20,6 @@ from benchside.views.panels import Note, Panel, Table
 MOST_ROWS = 500
 MOST_REASONS = 4
 ROUTINE = {Status.CONTINUED, Status.STOPPED}
-LOSSES = {Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.FAILED}
 
 Rows = Sequence[Sequence[object]]
 

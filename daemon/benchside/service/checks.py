@@ -10,7 +10,7 @@ from benchside.dashboard.access import bind
 from benchside.hub.keys import Keys
 from benchside.journal.folders import Folders
 from benchside.journal.mounts import refuse_bare_mount_point
-from benchside.journal.plan import SCRIPT, Part, Plan
+from benchside.journal.plan import Part, Plan
 from benchside.service import plugins
 from benchside.service.hosting import stage_specs
 from benchside.streams import BenchsideError
@@ -32,9 +32,8 @@ def findings(plan: Plan) -> Iterator[tuple[str, Finding]]:
             yield "network", _port(plan.network.host, plan.network.port)
     if plan.network:
         yield "network", _keys(Keys(plan.network.keys))
-    for name, source in plan.sources.items():
-        if source.type != SCRIPT:
-            yield from ((name, finding) for finding in _source(source, running.get(name)))
+    for name, source in plan.drivers.items():
+        yield from ((name, finding) for finding in _source(source, running.get(name)))
     yield from prepare_stages(plan)
 
 

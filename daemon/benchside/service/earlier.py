@@ -1,6 +1,5 @@
 """The plan by which an earlier run is analyzed again."""
 
-import hashlib
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from benchside.recording import StoredRun
 from benchside.service import plugins
 from benchside.service.hosting import stage_spec
 from benchside.streams import BenchsideError
+from benchside.streams.files import sha256_of
 from benchside.streams.layout import check_name
 
 RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
@@ -78,7 +78,7 @@ def _is_among(path: Path, sha256s: set[str]) -> bool:
     """Where the run stores none, it is enough that the path exists."""
     if not (sha256s and path.is_file()):
         return path.exists()
-    return hashlib.sha256(path.read_bytes()).hexdigest() in sha256s
+    return sha256_of(path) in sha256s
 
 
 def _paths(stage: Part) -> dict[str, Path]:

@@ -59,7 +59,7 @@ def release(kind: Kind, name: str) -> str:
 
 def broken_in(plan: Plan) -> list[str]:
     """Why those of its drivers and stages that are stand-ins could not be loaded."""
-    used = [load("driver", part.type) for part in plan.sources.values() if part.type != SCRIPT]
+    used = [load("driver", part.type) for part in plan.drivers.values()]
     used += [load("stage", part.type) for part in plan.stages.values()]
     return [found.reason for found in dict.fromkeys(used) if issubclass(found, Unavailable)]
 

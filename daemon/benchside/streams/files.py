@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves either all of one or none."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -41,6 +42,11 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_existing(path: Path) -> None:

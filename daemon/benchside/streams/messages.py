@@ -25,6 +25,10 @@ class Status(StrEnum):
     SKIPPED = "skipped"  # The stage has no result for this input.
 
 
+NO_RESULT = frozenset({Status.FAILED, Status.SKIPPED})
+LOSSES = frozenset({Status.OUTAGE, Status.ABANDONED, Status.DAMAGED, Status.FAILED})
+
+
 @dataclass(frozen=True)
 class Open:
     layout: Layout

@@ -19,6 +19,10 @@ def joined(separator: str, *parts: str) -> str:
     return separator.join(part for part in parts if part)
 
 
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
 def printable(text: str) -> str:
     """Users' text cannot start a line of its own, or send the terminal a command."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

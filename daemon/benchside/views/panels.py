@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from benchside.streams import Array
+from benchside.streams.wording import with_unit
 
 Selection: TypeAlias = Mapping[str, str]
 """What one viewer has chosen for one source, such as {"k": "3"}. It may hold anything."""
@@ -28,8 +29,7 @@ def chosen_pair(selection: Selection, key: str) -> tuple[float, float] | None:
 
 
 def label(name: str, unit: str = "") -> str:
-    words = name.replace("_", " ")
-    return f"{words} ({unit})" if unit else words
+    return with_unit(name.replace("_", " "), unit)
 
 
 class Choice(NamedTuple):

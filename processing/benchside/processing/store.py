@@ -1,7 +1,6 @@
 """Models, chains and normals on disk: plain arrays in HDF5. Loading one runs no code."""
 
 import dataclasses
-import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import h5py
 import numpy as np
 
 from benchside.streams import BenchsideError
-from benchside.streams.files import whole_file
+from benchside.streams.files import sha256_of, whole_file
 
 PREFIX = "benchside "
 
@@ -72,7 +71,7 @@ def kind_of(path: Path) -> str:
 
 def model_attributes(path: Path) -> dict[str, str]:
     """Those by which a result names the file that gave it."""
-    return {"model": path.name, "model_sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    return {"model": path.name, "model_sha256": sha256_of(path)}
 
 
 def _write_part(group: h5py.Group, part: Any) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from benchside.cli.batch.jobs import Job
 from benchside.cli.inputs import beneath
-from benchside.journal.plan import SCRIPT, Plan
+from benchside.journal.plan import Plan
 from benchside.service import plugins
 from benchside.service.hosting import stage_specs
+from benchside.streams.files import sha256_of
 
 
 def recipe_of(plan: Plan, source: str) -> str:
@@ -21,7 +22,7 @@ def recipe_of(plan: Plan, source: str) -> str:
     for name, spec in stage_specs(plan).items():
         kind = plan.stages[name].type
         parts[name] = [kind, plugins.release("stage", kind), spec.input, spec.settings.model_dump()]
-    if source and (part := plan.sources[source]).type != SCRIPT:
+    if part := plan.drivers.get(source):
         settings = plugins.create_driver(part).settings.model_dump(exclude={"folder"})
         parts[source] = [part.type, plugins.release("driver", part.type), settings]
     return _digest(parts)
@@ -42,7 +43,4 @@ def _content(value: object) -> object:
         return str(value)
     if value.is_dir():
         return {file.relative_to(value).as_posix(): file for file in beneath(value)}
-    if not value.is_file():
-        return None
-    with value.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(value) if value.is_file() else None

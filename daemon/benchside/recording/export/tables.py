@@ -12,6 +12,7 @@ from benchside.recording.reader import StoredRun
 from benchside.recording.spreadsheets import csv_file, csv_line, write_csv
 from benchside.recording.stored import StoredSegment
 from benchside.streams import Array, Block, Layout
+from benchside.streams.wording import with_unit
 
 CELLS_AT_ONCE = 100_000
 
@@ -25,7 +26,7 @@ def row_headings(layout: Layout) -> tuple[str, ...]:
         if columns.is_time(layout, name):
             found += [name, "since_start (s)"] if _counts_seconds(layout, name) else [name]
         else:
-            found += [_with_unit(text, column.unit) for text in columns.headings(layout, name)]
+            found += [with_unit(text, column.unit) for text in columns.headings(layout, name)]
     return tuple(found)
 
 
@@ -65,9 +66,9 @@ def constant_table(layout: Layout, name: str) -> dict[tuple[str, ...], Array]:
     constant = layout.constants[name]
     values, table = np.atleast_1d(constant.value), {}
     if axis := constant.axes and constant.axes[-1]:
-        table[_with_unit(axis, layout.constants[axis].unit),] = layout.constants[axis].value
+        table[with_unit(axis, layout.constants[axis].unit),] = layout.constants[axis].value
     labels = columns.labels(layout, values.shape[:-1], constant.axes[:-1])
-    headings = (_with_unit(f"{name}[{text}]" if text else name, constant.unit) for text in labels)
+    headings = (with_unit(f"{name}[{text}]" if text else name, constant.unit) for text in labels)
     return table | {tuple(headings): values.reshape(-1, values.shape[-1]).T}
 
 
@@ -99,7 +100,3 @@ def write_events(path: Path, run: StoredRun) -> None:
         for stream, e in run.events
     )
     write_csv(path, [("time", "stream", "level", "kind", "message"), *rows])
-
-
-def _with_unit(heading: str, unit: str) -> str:
-    return f"{heading} ({unit})" if unit else heading

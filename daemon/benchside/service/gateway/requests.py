@@ -7,7 +7,7 @@ from benchside.client.connection import Connection, NoDaemon
 from benchside.hub.keys import Guest
 from benchside.hub.protocol import Refused, Reply
 from benchside.journal.folders import Folders
-from benchside.journal.plan import RESERVED_STREAMS, SCRIPT, Plan
+from benchside.journal.plan import RESERVED_STREAMS, Plan
 from benchside.journal.records import Buffer
 from benchside.service.gateway.copying import Originals
 
@@ -22,8 +22,7 @@ class Requests:
     def __init__(self, plan: Plan) -> None:
         self._folders = Folders(plan.recording.folder)
         self._originals = Originals(plan)
-        drivers = (name for name, source in plan.sources.items() if source.type != SCRIPT)
-        self._own_streams = {*drivers, *plan.stages, *RESERVED_STREAMS}
+        self._own_streams = {*plan.drivers, *plan.stages, *RESERVED_STREAMS}
         self._thread = threading.local()
 
     def answer(self, guest: Guest, header: dict[str, Any], data: Buffer) -> Reply:

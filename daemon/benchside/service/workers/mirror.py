@@ -8,7 +8,6 @@ from benchside.client.connection import Connection
 from benchside.client.mirror import MirrorSettings
 from benchside.client.mirror.copier import Copier, Run
 from benchside.client.writer import Writer
-from benchside.journal.plan import SCRIPT
 from benchside.service.supervision.process import Brief, Pulse
 
 NAMED_ON = "named_on"
@@ -19,7 +18,7 @@ def run(brief: Brief, pulse: Pulse, stop: threading.Event) -> None:
     settings = [MirrorSettings.model_validate(sources[name].settings) for name in names]
     outs = [Writer(brief.folders, name, supervised=True, stop=stop) for name in names]
     # Another instrument's rows must not be filed under the name of that daemon's run.
-    follows = all(name in names or source.type == SCRIPT for name, source in sources.items())
+    follows = all(name in names for name in brief.plan.drivers)
 
     def begin(theirs: Run | None) -> None:
         if follows:

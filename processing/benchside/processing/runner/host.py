@@ -44,6 +44,10 @@ class Host:
         parent = self.stages[stream].input
         return [parent, *self.upstream(parent)]
 
+    def merges(self, stage: str) -> bool:
+        """Whether it is the first on the way from its source to fit over the run."""
+        return self.is_merged(stage) and not self.is_merged(self.stages[stage].input)
+
     def is_merged(self, stream: str) -> bool:
         """Whether each of the stream's segments stands for several of its source's."""
         names = (stream, *self.upstream(stream))

@@ -13,10 +13,9 @@ from benchside.processing.stage import Fit, NoResult, Transform
 from benchside.streams import BenchsideError, Block, Close, Layout, Outlet, Segment, Status
 from benchside.streams.errors import explain
 from benchside.streams.layout import as_json
+from benchside.streams.messages import NO_RESULT
 
 log = logging.getLogger(__name__)
-
-_NO_RESULT = (Status.SKIPPED, Status.FAILED)
 
 
 class Job:
@@ -93,7 +92,7 @@ class TransformJob(Job):
 class FitJob(Job):
     def __init__(self, host: Host, name: str, index: int, out: Outlet | None) -> None:
         super().__init__(host, name, index, out)
-        self.merges = self.spec.over_run and not host.is_merged(self.spec.input)
+        self.merges = host.merges(name)
         self.sources: list[FeedSegment] = []
         self._stage: Fit[Any] | None = None
 
@@ -121,7 +120,7 @@ class FitJob(Job):
         """A draft's failure is not kept: more rows may mend it."""
         close = Close() if self.merges and self._stage else self.outcome(self.sources[-1])
         close = self.failure or close
-        if self._stage and close.status not in _NO_RESULT:
+        if self._stage and close.status not in NO_RESULT:
             self.context.drafting = draft
             with self.guarded(), self.working():
                 result = self._stage.result()

@@ -18,11 +18,10 @@ def run_stage(host: Host, name: str, out: Outlet, done: int = 0) -> None:
     There are no checkpoints: what is unfinished is computed again, and only new rows are written.
     """
     keep_freed_memory(12)
-    spec = host.stages[name]
-    if not issubclass(spec.type, Fit):
+    if not issubclass(host.stages[name].type, Fit):
         for index, source in _inputs(host, name, done):
             TransformJob(host, name, index, out).run(source, out)
-    elif spec.over_run and not host.is_merged(spec.input):
+    elif host.merges(name):
         for job in _fit_over_run(host, name, out)[done:]:
             write_result(job.result(), out)
     else:
