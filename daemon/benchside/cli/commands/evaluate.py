@@ -65,9 +65,9 @@ def command(model_path: Path | None, compare: bool, as_json: bool, **options: An
         evaluation = study.cross_validate(dataset, sources.recipe_for(labels, request))
 
     if report:
-        from benchside.cli.training.report import write_report
+        from benchside.cli.training.report import write_evaluation
 
-        write_report(evaluation, report)
+        write_evaluation(evaluation, report)
     if as_json:
         click.echo(json.dumps(evaluation.as_json(), indent=2))
     else:

@@ -26,7 +26,7 @@ def command(output: Path, **options: Any) -> None:
     For spectra, a column sample stands for patient, and points, x or y choose points of a map.
     """
     from benchside.cli.terminal import print_line
-    from benchside.cli.training.report import write_report
+    from benchside.cli.training.report import write_evaluation
     from benchside.cli.training.sources import labels_from, new_dataset, recipe_for, study_of
     from benchside.cli.training.summary import print_summary
     from benchside.processing.classification.store import save_model
@@ -41,6 +41,6 @@ def command(output: Path, **options: Any) -> None:
     dataset, recipe = new_dataset(labels, request), recipe_for(labels, request)
     evaluation = study.cross_validate(dataset, recipe)
     save_model(study.train(dataset, recipe, evaluation), output)
-    write_report(evaluation, report)
+    write_evaluation(evaluation, report)
     print_summary(evaluation)
     print_line(f"Wrote the model to {output}, and the report with the ROC curve to {report}.")

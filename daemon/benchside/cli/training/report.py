@@ -15,7 +15,7 @@ from benchside.views import colours
 from benchside.views.panels import Note, Panel, Series
 
 
-def write_report(evaluation: Evaluation, path: Path) -> None:
+def write_evaluation(evaluation: Evaluation, path: Path) -> None:
     labels = evaluation.dataset.labels
     caveat = (
         f"These figures hold for {labels.words.items} prepared and taken as these were. Expect "

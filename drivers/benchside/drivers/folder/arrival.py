@@ -39,8 +39,8 @@ class Version(NamedTuple):
     outcome: str  # Its hash, or why it was not stored.
 
 
-def printable(name: str) -> str:
-    """`name` as valid text, which a file's name need not be."""
+def valid_text(name: str) -> str:
+    """A file's name need not be valid Unicode. Its stray bytes are spelt out."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from benchside.drivers.folder.arrival import Arrival, printable
+from benchside.drivers.folder.arrival import Arrival, valid_text
 from benchside.drivers.folder.scanner import Scanner, Stamp
 from benchside.drivers.folder.settings import FolderSettings
 from benchside.drivers.folder.watcher import Watcher
@@ -37,7 +37,7 @@ class FolderDriver(Driver[FolderSettingsT]):
     def finished(self, paths: Iterable[Path], out: Outlet) -> Iterator[Arrival]:
         """`paths` as arrivals that need no waiting for."""
         for path in paths:
-            arrival = Arrival(printable(self.settings.name_of(path)), path, Stamp(0, 0, 0))
+            arrival = Arrival(valid_text(self.settings.name_of(path)), path, Stamp(0, 0, 0))
             try:
                 arrival.stamp = Stamp.of(path.stat())
             except OSError as error:
@@ -55,4 +55,4 @@ class FolderDriver(Driver[FolderSettingsT]):
             return
         yield Finding(True, f"{folder} can be read, and holds {count:,} matching files.")
         for name, failure in sorted(scanner.unreadable.items()):
-            yield Finding(False, f"{folder / printable(name)} cannot be read: {failure.strerror}.")
+            yield Finding(False, f"{folder / valid_text(name)} cannot be read: {failure.strerror}.")

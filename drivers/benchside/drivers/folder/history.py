@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchside.drivers.folder.arrival import ledger_key, printable
+from benchside.drivers.folder.arrival import ledger_key, valid_text
 from benchside.drivers.folder.scanner import Stamp
 from benchside.streams import Outlet
 
@@ -31,7 +31,7 @@ class History:
 
     def __init__(self, folder: Path, out: Outlet) -> None:
         self._path = folder
-        self._folder = printable(str(folder))
+        self._folder = valid_text(str(folder))
         self._out = out
         self._old = set(out.ledger.get("old files", ()))
         # The daemon starts a second or two before its drivers do, and the user may be quicker.
@@ -54,13 +54,13 @@ class History:
 
     def looks_taken(self, name: str, stamp: Stamp) -> bool:
         """Whether it has the size and date that it was taken with, give or take summer time."""
-        size, modified_ns, *_ = self._out.ledger.get(ledger_key(printable(name)), (-1, 0))
+        size, modified_ns, *_ = self._out.ledger.get(ledger_key(valid_text(name)), (-1, 0))
         return size == stamp.size and stamp.modified_ns - modified_ns in SUMMER_TIME_NS
 
     def lost_mount(self) -> str:
         """Where the folder's share or disk used to be mounted, if it no longer is."""
         mount = str(self._out.ledger.get("mount", "")) if self._is_begun() else ""
-        return "" if not mount or os.path.ismount(mount) else printable(mount)
+        return "" if not mount or os.path.ismount(mount) else valid_text(mount)
 
     def begin(self, files: Mapping[str, Stamp], *, take_existing: bool) -> None:
         """Notes where the folder is mounted and, at the first sight of it, which files are old."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchside.drivers.folder.arrival import Arrival, natural_order, printable
+from benchside.drivers.folder.arrival import Arrival, natural_order, valid_text
 from benchside.drivers.folder.history import History
 from benchside.drivers.folder.presence import Presence
 from benchside.drivers.folder.scanner import Remounted, Scanner
@@ -125,7 +125,7 @@ class Watcher:
 
     def _arrival(self, name: str, scanner: Scanner) -> Arrival:
         path, stamp = Path(scanner.path(name)), scanner.files[name]
-        return Arrival(printable(name), path, stamp, True, self.settings.patience_s)
+        return Arrival(valid_text(name), path, stamp, True, self.settings.patience_s)
 
     def _drop_done(self) -> None:
         """Files that have only a new date share one event, since a whole share may have them."""
@@ -163,7 +163,7 @@ class Watcher:
             detail += f", {count:,} to take"
         if scanner.unreadable:
             name = min(scanner.unreadable)
-            problem = f"{printable(name)} cannot be read: {scanner.unreadable[name].strerror}"
+            problem = f"{valid_text(name)} cannot be read: {scanner.unreadable[name].strerror}"
             detail += f", but {problem}"
             if not self._warned:
                 message = f"{problem}. It will be taken as soon as it can be."
