@@ -38,6 +38,10 @@ def cpu_seconds(rig: Rig) -> float:
     return sum(time.clock_gettime(~process.pid << 3 | 2) for process in processes(rig))
 
 
+def memory_mb(rig: Rig) -> float:
+    return sum(process.memory_full_info().pss for process in processes(rig)) / 1e6
+
+
 def starting(rig: Rig):
     yield Figure(
         "`benchside --help`", median(seconds(rig.cli, "--help") for _ in range(5)), target=0.3
@@ -66,8 +70,7 @@ def small_maps(rig: Rig):
     yield Figure(
         "Idle afterwards", 100 * (cpu_seconds(rig) - before) / IDLE_S, "% of a core", target=1
     )
-    memory = sum(process.memory_full_info().pss for process in processes(rig)) / 1e6
-    yield Figure("Its memory in all (proportional set size)", memory, "MB", target=400)
+    yield Figure("Its memory in all (proportional set size)", memory_mb(rig), "MB", target=400)
 
 
 def large_map(rig: Rig):
@@ -84,6 +87,8 @@ def large_map(rig: Rig):
     what = f"A 100,000 × 1,005 map until sealed, with {len(drafts - {0, None})} drafts on the way"
     yield Figure(what, time.perf_counter() - started)
     yield Figure("Its largest process", peak / 1e6, "MB")
+    time.sleep(3)
+    yield Figure("Its memory in all afterwards", memory_mb(rig), "MB", target=400)
 
 
 def measure():

@@ -41,6 +41,13 @@ class _Sent(NamedTuple):
     opens: Layout | None
 
 
+def _heartbeat_s(identity: dict[str, Any]) -> float:
+    if "run" in identity:
+        return -1  # Never: a stage has no lease that could lapse.
+    # No other writer can take the stream of one of the daemon's own sources.
+    return 4 * HEARTBEAT_S if "supervised" in identity else HEARTBEAT_S
+
+
 class Sender:
     """While an acknowledgement is outstanding, rows gather into the next block.
 
@@ -57,9 +64,7 @@ class Sender:
         self._connection = connection
         self._identity = identity
         self._outlet = outlet
-        # No other writer can take the stream of the daemon's own source, and a stage has no lease.
-        ours_s = -1 if "run" in identity else 4 * HEARTBEAT_S
-        self._heartbeat_s = ours_s if identity.keys() & {"run", "supervised"} else HEARTBEAT_S
+        self._heartbeat_s = _heartbeat_s(identity)
         self._hub_clock = connection.clock
         self._progress = threading.Condition()
         self._bell = threading.Lock()  # Released to ring it. An Event takes much longer to wake.

@@ -55,3 +55,20 @@ def test_shot_noise_alone_has_no_component(shape):
 def test_too_many_very_wide_rows_are_refused():
     with pytest.raises(BenchsideError, match="too wide"):
         PCA().partial_fit(np.broadcast_to(1.0, (4000, 10_000)))
+
+
+def test_takes_any_array_of_numbers_and_scores_one_row_or_a_cube():
+    rows = low_rank(60, 12).round()
+    scores = PCA(3).fit(rows).transform(rows)
+    pca = PCA(3).fit(rows.astype(int).tolist())
+    np.testing.assert_allclose(pca.transform(rows[7].astype(">f8")), scores[7])
+    np.testing.assert_allclose(pca.transform(rows.reshape(6, 10, 12)), scores.reshape(6, 10, 3))
+    with pytest.raises(ValueError, match="must have 12 values"):
+        pca.transform(rows[:, :11])
+
+
+def test_nan_is_refused():
+    rows = low_rank(60, 12)
+    rows[3, 4] = np.nan
+    with pytest.raises(ValueError, match="hold NaN"):
+        PCA(3).fit(rows).transform(rows)

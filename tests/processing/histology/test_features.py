@@ -186,3 +186,11 @@ def test_a_noisy_blank_field_does_not_pass_for_tissue_with_the_papers_features()
     blank = np.random.default_rng(0).normal(235, 3, (224, 224, 3)).astype(np.uint8)
     with pytest.raises(NoFeatures, match="blank"):
         extract_features(blank, 255, FeatureSettings(methods=("wrl", "cpa")))
+
+
+def test_an_alpha_channel_is_left_out_and_other_shapes_are_refused():
+    pixels = np.random.default_rng(0).integers(0, 256, (64, 80, 4), np.uint8)
+    rgba, rgb = (extract_features(pixels[..., :n], 255, FeatureSettings()).values for n in (4, 3))
+    np.testing.assert_array_equal(rgba, rgb)
+    with pytest.raises(NoFeatures, match="neither grey nor RGB"):
+        extract_features(pixels[..., :1], 255, FeatureSettings())

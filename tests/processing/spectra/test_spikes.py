@@ -8,6 +8,7 @@ from benchmarks.raman_real import (
     read,
     shifts_of,
 )
+from benchside.processing.spectra.fluorescence import Fluorescence
 from benchside.processing.spectra.spikes import despike
 from benchside.simulators.hr800 import Conditions, dentin_map
 
@@ -98,3 +99,11 @@ def test_silicon_under_one_point_survives_but_a_tall_spike_in_its_place_does_not
     assert added_band_kept(spectra, shifts, 520.7, height).all()
     spectra[50, np.abs(shifts - 520.7).argmin()] += 5000
     assert despike(spectra, shifts=shifts)[1][50] == 1
+
+
+def test_spectra_that_do_not_fit_the_axis_are_refused():
+    tooth = dentin_map(20)
+    with pytest.raises(ValueError, match="1005"):
+        despike(tooth.intensity, shifts=tooth.axis[:50])
+    with pytest.raises(ValueError, match="the 300 channels of the axis"):
+        Fluorescence(tooth.axis[:300]).baselines(tooth.intensity)

@@ -48,6 +48,10 @@ class Line(NamedTuple):
     text: bytes
 
 
+def _decimal_mark_in(text: bytes) -> bytes:
+    return next((mark for mark in (b".", b",") if mark in text), b"")
+
+
 class Parser:
     """`feed` and `finish` give the spectra that are complete so far, which `layout` describes."""
 
@@ -103,12 +107,12 @@ class Parser:
         if self.layout and self.coordinates and data and may_compile:
             from benchside.drivers.hr800.tidy import parse_tidy_rows
 
-            self._note_decimal_mark(data)
+            mark = self._decimal_mark or _decimal_mark_in(data)
             with suppress(ValueError):
-                mark = self._decimal_mark or b"."
-                block = self._block(*parse_tidy_rows(data, self.coordinates, self._channels, mark))
-                self._line_count += block.rows
-                return [block]
+                rows = parse_tidy_rows(data, self.coordinates, self._channels, mark or b".")
+                self._decimal_mark = mark
+                self._line_count += len(rows[0])
+                return [self._block(*rows)]
         self._add_lines(data)
         return self._parse(finished=False)
 
@@ -137,15 +141,11 @@ class Parser:
 
     def _with_points(self, text: bytes) -> bytes:
         """Commas become points, unless the file has both: then 1,234 could mean two things."""
-        self._note_decimal_mark(text)
+        self._decimal_mark = self._decimal_mark or _decimal_mark_in(text)
         if self._decimal_mark == b"," and b"." in text:
             cause = f"numbers with both commas and points. {WAY_OUT}"
             self._fail(self._line_count, cause, OtherLayout)
         return text.replace(b",", b".") if self._decimal_mark == b"," else text
-
-    def _note_decimal_mark(self, text: bytes) -> None:
-        if not self._decimal_mark:
-            self._decimal_mark = next((mark for mark in (b".", b",") if mark in text), b"")
 
     def _parse(self, *, finished: bool) -> list[Block]:
         if not self._lines:

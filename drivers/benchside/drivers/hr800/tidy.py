@@ -74,23 +74,23 @@ def _short_numbers(words: Array, before: Array, ends: Array, mark: int, values: 
 def _number(word: int, length: int, mark: int) -> float:
     """What the top `length` bytes spell, if that is just a sign, digits and a mark. Or else NaN."""
     word ^= ZERO * ONES  # Digits become 0 to 9.
-    spare_bits = 8 * (WORD_BYTES - length) & 63
-    is_negative = word >> spare_bits & 0xFF == MINUS ^ ZERO
-    is_short = (length <= WORD_BYTES) & (word >> 56 & 0xFF <= 9)
-    word &= -1 << (spare_bits + 8 * is_negative & 63)
+    spare_bits = (8 * (WORD_BYTES - length)) & 63
+    is_negative = ((word >> spare_bits) & 0xFF) == (MINUS ^ ZERO)
+    is_short = (length <= WORD_BYTES) & (((word >> 56) & 0xFF) <= 9)
+    word &= -1 << ((spare_bits + 8 * is_negative) & 63)
 
-    marks = word ^ (mark ^ ZERO) * ONES
-    marks = (marks - ONES & ~marks) >> 7 & ONES
+    marks = word ^ ((mark ^ ZERO) * ONES)
+    marks = (((marks - ONES) & ~marks) >> 7) & ONES  # A 1 in each byte that was a mark.
     marks &= -marks  # Only the first, so that a second one spoils the digits.
     word &= ~(marks * 0xFF)
-    word += (word & max(marks, 1) - 1) * 0xFF  # The digits before it close the gap.
-    is_short &= (word + 0x76 * ONES | word) >> 7 & ONES == 0
+    word += (word & (max(marks, 1) - 1)) * 0xFF  # The digits before it close the gap.
+    is_short &= ((((word + 0x76 * ONES) | word) >> 7) & ONES) == 0  # No byte is over 9.
 
     # Neighbours join three times: into numbers of two digits, of four and of eight.
-    word = word * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF
-    word = word * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF
-    word = word * (10000 << 32 | 1) >> 32 & 0xFFFFFFFF
-    decimals = marks * 0x0706050403020100 >> 56
+    word = ((word * (10 * 2**8 + 1)) >> 8) & 0x00FF00FF00FF00FF
+    word = ((word * (100 * 2**16 + 1)) >> 16) & 0x0000FFFF0000FFFF
+    word = ((word * (10000 * 2**32 + 1)) >> 32) & 0xFFFFFFFF
+    decimals = (marks * 0x0706050403020100) >> 56
     divisor = (10 if decimals & 1 else 1) * (100 if decimals & 2 else 1)
     value = word / (divisor * (10000 if decimals & 4 else 1))
     return (-value if is_negative else value) if is_short else np.nan

@@ -163,7 +163,8 @@ def _add_up(
     points: Array, chunk: Chunk, m: float, membership: Array, distances: Array, sums: Array
 ) -> float:
     """Adds each cluster's weighted points and, last, its weight. Returns the chunk's objective."""
-    (start, rows), weights, objective = chunk, distances, 0.0
+    (start, rows), objective = chunk, 0.0
+    weights = distances  # Each takes the place of a distance that is no longer needed.
     for c in range(len(sums)):
         mass = 0.0
         for i in range(rows):

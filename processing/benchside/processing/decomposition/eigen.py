@@ -13,6 +13,8 @@ ROUNDING = 1e-15
 
 
 def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    if not np.isfinite(matrix.trace()):
+        raise ValueError("The rows hold NaN or infinity, or numbers too large to square.")
     if len(matrix) > DENSE_SIZE and count <= len(matrix) // 20:
         return _lanczos(matrix, count)
     return _dense(matrix, count)
@@ -40,29 +42,46 @@ def _dense(lower: Array, count: int) -> tuple[Array, Array]:
 
 
 def _lanczos(matrix: Array, count: int) -> tuple[Array, Array]:
-    """Solves within a basis that grows by one product at a time, until that is as good as all."""
-    rng, size = np.random.default_rng(0), len(matrix)
-    basis, projected = np.zeros((2, size, size))
-    vector, noise = np.zeros(size), ROUNDING * matrix.trace()
-    check_at = min(2 * count + 30, size)
-    for steps in range(1, size + 1):
-        if np.linalg.norm(vector) <= noise:  # The matrix leads nowhere new from this basis.
-            vector = _deflated(rng.normal(size=size), basis[: steps - 1])
-        basis[steps - 1] = vector / np.linalg.norm(vector)
-        vector = matrix @ basis[steps - 1]
-        projected[steps - 1, :steps] = basis[:steps] @ vector
-        vector = _deflated(vector, basis[:steps])
-        if steps == check_at:
-            values, vectors = _dense(projected[:steps, :steps], count)
-            residuals = np.linalg.norm(vector) * abs(vectors[:, -1])
-            if (residuals <= TOLERANCE * values + noise).all():
-                break
-            check_at = min(steps + steps // 3, size)
-    return values, vectors @ basis[:steps]
+    """Solves within a basis that grows until it is as good as the whole space."""
+    space = _Krylov(matrix)
+    space.grow(2 * count + 30)
+    while True:
+        values, vectors = _dense(space.projected[: space.size, : space.size], count)
+        residuals = np.linalg.norm(space.lead) * abs(vectors[:, -1])
+        if (residuals <= TOLERANCE * values + ROUNDING).all() or space.size == len(matrix):
+            break
+        space.grow(space.size // 4)
+    # One start leads to only one eigenvector of a repeated value. A second would find another.
+    found, space.lead = space.size, np.zeros(len(matrix))
+    space.grow(found // 3)
+    others = np.linalg.eigvalsh(space.projected[found : space.size, found : space.size])
+    if (others > values[-1] + ROUNDING).any():
+        return _dense(matrix, count)
+    return values * space.scale, vectors @ space.basis[:found]
+
+
+class _Krylov:
+    """An orthonormal `basis`, and the lower triangle of the matrix in it, in units of `scale`."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._matrix, self._rng = matrix, np.random.default_rng(0)
+        self.scale = matrix.trace() or 1.0
+        self.basis, self.projected = np.zeros((2, *matrix.shape))
+        self.size = 0
+        self.lead: Array = np.zeros(len(matrix))  # Where the last product points out of the basis.
+
+    def grow(self, steps: int) -> None:
+        for step in range(self.size, min(self.size + steps, len(self._matrix))):
+            if np.linalg.norm(self.lead) <= ROUNDING:
+                self.lead = _deflated(self._rng.normal(size=len(self.lead)), self.basis[:step])
+            self.basis[step], self.size = self.lead / np.linalg.norm(self.lead), step + 1
+            product = self._matrix @ self.basis[step] / self.scale
+            self.projected[step, : self.size] = self.basis[: self.size] @ product
+            self.lead = _deflated(product, self.basis[: self.size])
 
 
 def _deflated(vector: Array, basis: Array) -> Array:
     """Twice, since of a vector that lies nearly within the basis, once leaves only rounding."""
     for _ in range(2):
-        vector -= basis @ vector @ basis
+        vector -= (basis @ vector) @ basis
     return vector

@@ -42,7 +42,7 @@ class ICA:
         return self._mixed(rows, self.components_)
 
     def _mixed(self, rows: Array, matrix: Array) -> Array:
-        if rows.shape[1:] != self.mean_.shape:
+        if np.shape(rows)[1:] != self.mean_.shape:
             raise ValueError(f"The rows must have {len(self.mean_)} values, as those fitted had.")
         channels = np.empty((len(matrix), len(rows)))
         _mix(np.ascontiguousarray(rows, float), self.mean_, matrix, channels)

@@ -33,6 +33,7 @@ class PCA:
         return self.partial_fit(rows)
 
     def partial_fit(self, rows: Array) -> Self:
+        rows = _as_floats(rows, copy=True)
         width = rows.shape[1]
         if width > MAX_WIDTH and (self.n_samples_seen_ + len(rows)) * width > MAX_WIDE_VALUES:
             raise BenchsideError(
@@ -40,7 +41,7 @@ class PCA:
                 f"{MAX_WIDE_VALUES // width:,} rows. Crop or bin them to {MAX_WIDTH:,} values."
             )
         self.__dict__.pop("_solution", None)
-        self._pending.append(np.array(rows, _exact_type(rows), order="C"))
+        self._pending.append(rows)
         self.n_samples_seen_ += len(rows)
         # Merging in fixed batches makes the rounding, too, independent of how rows arrive.
         while width <= MAX_WIDTH:
@@ -54,10 +55,11 @@ class PCA:
         return self
 
     def transform(self, rows: Array) -> Array:
-        if rows.shape[1:] != self.mean_.shape:
-            raise ValueError(f"The rows must have {len(self.mean_)} values, as those fitted had.")
-        rows = np.ascontiguousarray(rows, _exact_type(rows))
-        return _project(rows, self.mean_, self.components_)
+        rows, width = _as_floats(rows), len(self.mean_)
+        if rows.shape[-1] != width:
+            raise ValueError(f"The rows must have {width} values, as those fitted had.")
+        scores = _project(rows.reshape(-1, width), self.mean_, self.components_)
+        return scores.reshape(*rows.shape[:-1], len(self.components_))
 
     @property
     def mean_(self) -> Array:
@@ -127,8 +129,9 @@ def leading_signs(loadings: Array) -> Array:
     return np.where(loadings[np.arange(len(loadings)), largest] < 0, -1.0, 1.0)
 
 
-def _exact_type(rows: Array) -> np.dtype[np.floating]:
-    return np.result_type(rows, np.float32)
+def _as_floats(rows: Array, *, copy: bool | None = None) -> Array:
+    rows = np.asarray(rows)
+    return np.array(rows, np.float32 if rows.dtype == np.float32 else float, copy=copy, order="C")
 
 
 @compiled

@@ -26,6 +26,9 @@ def to_working(pixels: Array, full_scale: float, zoom: float) -> Array:
     """Grey or RGB `pixels`, in which `full_scale` is white, in 8 bits and resized by `zoom`."""
     from benchside.processing.histology.resizing import resize  # Imports Numba.
 
+    if pixels.shape[2:] not in ((), (3,), (4,)):
+        raise NoFeatures(f"An image of the shape {pixels.shape} is neither grey nor RGB.")
+    pixels = pixels[..., :3] if pixels.ndim == 3 else pixels  # Without its alpha channel.
     height, width = (round(side * zoom) for side in pixels.shape[:2])
     if min(height, width) < MIN_SIDE:
         raise NoFeatures(

@@ -1,4 +1,4 @@
-"""Bicubic resizing, across and then down, with Pillow's rounding: models were trained on that.
+"""Bicubic resizing, to the last bit as Pillow 13 does it, since models were trained on that.
 
 Pillow's loops run along the few weights of a pixel. These run along whole lines, which vectorizes.
 """
@@ -22,21 +22,27 @@ def resize(pixels: Array, height: int, width: int) -> Array:
     extents = pixels.shape[0] / down, pixels.shape[1] / across
     if down * across > 1:
         pixels = np.asarray(Image.fromarray(pixels).reduce((across, down)))
-    rows, colours = len(pixels), pixels.shape[2:]
-    if width != extents[1]:
-        columns = pixels.reshape(rows, -1).T.reshape(pixels.shape[1], -1)
-        pixels = _resize_lines(columns, extents[1], width).reshape(-1, rows).T
-    if height != extents[0]:
-        pixels = _resize_lines(pixels.reshape(rows, -1), extents[0], height)
-    return np.ascontiguousarray(pixels).reshape(height, width, *colours)
+    # It matters which way goes first, since the image between the two is rounded and clipped.
+    if len(pixels) - height > max(0, 2 * (pixels.shape[1] - width)):
+        return _across(_down(pixels, extents[0], height), extents[1], width)
+    return _down(_across(pixels, extents[1], width), extents[0], height)
 
 
-def _resize_lines(lines: Array, extent: float, count: int) -> Array:
-    resized = np.empty((count, lines.shape[1]), np.uint8)
-    _weigh(
-        np.require(lines, requirements=("C", "W")), *_weights(len(lines), extent, count), resized
-    )
-    return resized
+def _across(pixels: Array, extent: float, width: int) -> Array:
+    if width == extent:
+        return np.ascontiguousarray(pixels)
+    columns = pixels.reshape(len(pixels), -1).T.reshape(pixels.shape[1], -1)
+    rows = _down(columns, extent, width).reshape(-1, len(pixels)).T
+    return np.ascontiguousarray(rows).reshape(len(pixels), width, *pixels.shape[2:])
+
+
+def _down(pixels: Array, extent: float, height: int) -> Array:
+    if height == extent:
+        return pixels
+    lines = np.require(pixels, requirements=("C", "W")).reshape(len(pixels), -1)
+    resized = np.empty((height, lines.shape[1]), np.uint8)
+    _weigh(lines, *_weights(len(lines), extent, height), resized)
+    return resized.reshape(height, *pixels.shape[1:])
 
 
 @lru_cache(maxsize=16)
@@ -58,7 +64,7 @@ def _weigh(lines: Array, sources: Array, shares: Array, resized: Array) -> None:
     sums = np.empty(lines.shape[1], np.int32)
     for new in range(len(resized)):
         for x in range(len(sums)):
-            sums[x] = 1 << FRACTION_BITS - 1
+            sums[x] = 1 << (FRACTION_BITS - 1)
         for tap in range(0, sources.shape[1], 2):
             one, other = sources[new, tap], sources[new, tap + 1]
             a, b = shares[new, tap], shares[new, tap + 1]

@@ -9,6 +9,7 @@ focus change most.
 """
 
 import itertools
+import math
 
 import numpy as np
 
@@ -31,6 +32,8 @@ TINY = np.float32(1e-4)
 
 def texture_features(rgb: Array) -> Array:
     """`rgb` is uint8 (height, width, 3)."""
+    if rgb.shape[2:] != (3,):
+        raise ValueError(f"An RGB image has the shape (height, width, 3), not {rgb.shape}.")
     brightnesses, stain = separate_channels(trim(rgb))
     maps, directions = [], []
     for brightness, sigma in zip(brightnesses, BRIGHTNESS_SIGMAS, strict=True):
@@ -93,7 +96,8 @@ def prevailing_direction(edges: Array, sigma: float) -> Array:
 def summarize(maps: list[Array]) -> Array:
     """The mean, spread and skew of each map, then the logarithm of their correlation matrix."""
     points = maps[0].size
-    centred = np.empty((len(maps), -points // PRODUCT_POINTS * -PRODUCT_POINTS), np.float32)
+    padded = math.ceil(points / PRODUCT_POINTS) * PRODUCT_POINTS
+    centred = np.empty((len(maps), padded), np.float32)
     centred[:, points:] = 0
     means, third_moments = np.transpose([*map(_centre, map(np.ravel, maps), centred)])
     covariance = _scatter(centred) / points

@@ -5,6 +5,7 @@ to follow a hump, and then it climbs into broad bands. Here the baseline is a st
 Gaussian process, which bends anywhere but never quickly. Bands are weighted out as in arPLS.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -56,10 +57,13 @@ class Fluorescence:
         self.penalty = np.array([1e-6, 1e-6, *[bins_per_length] * len(bends)])
 
     def baselines(self, spectra: Array) -> Array:
+        """One for each row, in float32."""
+        if spectra.shape[1:] != self.order.shape:
+            raise ValueError(f"Each spectrum must have the {len(self.order)} channels of the axis.")
         baselines = np.empty(spectra.shape, np.float32)
         for start in range(0, len(spectra), LANES):
             rows = np.ascontiguousarray(spectra[start : start + LANES], np.float32)
-            binned = np.zeros((self.bins, -len(rows) // GROUP * -GROUP))
+            binned = np.zeros((self.bins, math.ceil(len(rows) / GROUP) * GROUP))
             _bin(rows, self.order, self.size, binned)
             floor = binned.min(axis=0)
             amounts = self._fit(binned - floor)

@@ -49,7 +49,7 @@ def narrow_peaks(spectrum: Array) -> list[tuple[int, float]]:
 
 
 @compiled
-def rise_over(spectrum: Array, reach: int) -> Array:
+def rise_over(spectrum: Array, reach: int | np.int64) -> Array:
     """How far each channel lies above the mean of the two that are `reach` away, or mirrored."""
     rise, last, half = np.empty(len(spectrum), np.float32), len(spectrum) - 1, np.float32(0.5)
     middle, inner, right = spectrum[reach:], rise[reach:], spectrum[2 * reach :]
@@ -103,11 +103,11 @@ def _deviation(rise: Array, quantile: tuple[float, float]) -> float:
     """
     share, normal = quantile
     bits, rank, found = rise.view(np.uint32), int(share * len(rise)), 0
-    leading = np.full(-len(rise) // LANES * -LANES, 0xFFFF, np.uint16)
+    leading = np.full((len(rise) + LANES - 1) // LANES * LANES, 0xFFFF, np.uint16)
     for c in range(len(bits)):
-        leading[c] = bits[c] + (1 << 14) >> 15
+        leading[c] = (bits[c] + (1 << 14)) >> 15  # Rounded. The sign falls off the top.
     for bit in range(15, -1, -1):
-        if _count_below(leading, np.uint16(found | 1 << bit)) <= rank:
+        if _count_below(leading, np.uint16(found | (1 << bit))) <= rank:
             found |= 1 << bit
     return float(np.uint32(found << 15).view(np.float32) / normal)
 

@@ -26,12 +26,12 @@ def despike(
 ) -> tuple[Array, Array]:
     """`spectra[rows]` without their spikes, and how many each had. Rows of zeros are ignored.
 
-    `shifts` is the axis, if it is in 1/cm.
+    `shifts` is the axis, if it is in 1/cm. The spectra come back in float32.
     """
     on_line = np.zeros(spectra.shape[1], bool)
     if shifts is not None:
         distance = np.abs(np.subtract.outer(NARROW_LINES, shifts)).min(axis=0)
-        on_line = distance < LINE_TOLERANCE + mean_step(shifts) / 2
+        on_line[:] = distance < LINE_TOLERANCE + mean_step(shifts) / 2
     spectra = np.ascontiguousarray(spectra, np.float32)
     cleaned = spectra[rows].copy()
     counts = np.zeros(len(cleaned), int)
