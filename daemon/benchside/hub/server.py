@@ -3,6 +3,7 @@
 import contextlib
 import hmac
 import logging
+import math
 import secrets
 import sys
 import threading
@@ -12,12 +13,13 @@ from typing import Any, NamedTuple
 import zmq
 
 from benchside.hub import clients, protocol
-from benchside.hub.ahead import WritingAhead
+from benchside.hub.ahead import LEAST_BYTES, WritingAhead
 from benchside.hub.hub import Hub
 from benchside.hub.protocol import Address, Refused, Reply
 from benchside.hub.syncing import Syncer
 from benchside.journal import records
 from benchside.streams import BenchsideError
+from benchside.streams.memory import return_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ class Server:
         self._waiting: dict[bytes, _Waiting] = {}
         self._readers: dict[bytes, float] = {}  # When each was last answered.
         self._next_tick = time.perf_counter()
+        self._trim_at = math.inf  # Soon after the last large message.
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
         self._socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.ROUTER_MANDATORY, 1)
@@ -77,6 +80,9 @@ class Server:
         if now >= self._next_tick:
             self.hub.tick(due_after_s=TICK_S)
             self._census.count()
+            if now > self._trim_at:
+                self._trim_at = math.inf
+                return_freed_memory()
             self._next_tick = now + TICK_S
             self._readers = {p: t for p, t in self._readers.items() if now - t < LINGER_S}
         due = min(now + most_s, self._next_tick, *(w.until for w in self._waiting.values()))
@@ -102,6 +108,8 @@ class Server:
         while frames[-1].more:
             frames.append(self._socket.recv(copy=False))
         data = frames[1].buffer if len(frames) > 1 else b""
+        if len(data) > LEAST_BYTES:
+            self._trim_at = time.perf_counter() + TICK_S
         while self._ahead.has(peer):  # A client's requests keep their order.
             self._finish_writing()
         try:

@@ -117,7 +117,8 @@ class StreamLog(StreamIndex):
         with patiently(self.path.open, "r+b" if self.size else "wb", buffering=0) as file:
             file.seek(self.size + done)
             while done < len(raw):
-                done += file.write(raw[done : done + TURN_BYTES])
+                turn_bytes = TURN_BYTES - (self.size + done) % TURN_BYTES  # Aligned is quicker.
+                done += file.write(raw[done : done + turn_bytes])
                 if done < len(raw):
                     self._courtesy.offer_core()
 

@@ -158,3 +158,14 @@ def test_quiet_reports_and_those_of_drafts_are_shown_but_not_logged(monkeypatch,
     runner.run_stage(runner.Host(stages, lambda _: feed, show_draft=lambda *_: None), "fit", out)
     assert shown == ["counting", "counted", "counting", "counted"]
     assert caplog.messages == ["fit: counted"]
+
+
+def test_a_report_is_logged_once_for_each_segment(caplog):
+    class Repeating(Center):
+        def update(self, block):
+            super().update(block)
+            self.context.report("all is well")
+
+    caplog.set_level("INFO")
+    run_stage(Repeating, {}, [samples([1, 2]), samples([3, 4])], block_rows=1)
+    assert caplog.messages == ["output: all is well"] * 2

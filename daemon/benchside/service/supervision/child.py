@@ -90,8 +90,8 @@ class Child:
         # Stages leave a core to acquisition. The others do no linear algebra.
         threads = max(1, min(4, (os.cpu_count() or 1) - 1)) if self._computes else 1
         os.environ.update(thread_limits(threads))
-        # Each run has new threads, and glibc would keep a heap for each, at its largest size.
-        os.environ["MALLOC_ARENA_MAX"] = "1" if self._computes else "4"
+        # glibc would keep a heap for each thread, at its largest size.
+        os.environ["MALLOC_ARENA_MAX"] = "1"
         brief = dataclasses.replace(self.brief, verdicts=self._blame.verdicts)
         self._pulse.clear()
         theirs, self._pipe = SPAWN.Pipe(duplex=False)

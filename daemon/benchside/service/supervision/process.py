@@ -21,7 +21,7 @@ from benchside.streams.clock import Clock
 
 log = logging.getLogger(__name__)
 
-BEAT_S = 0.25
+BEAT_S = 0.35
 REFUSED_EXIT = 3
 FAULT_EXIT = 4
 MOST_CALLS = 8

@@ -180,6 +180,6 @@ class Supervisor:
                     if self.states is None:
                         log.info("Recording to %s.", self.folders.runs)
                     self.states, self._sealable = reply.header["states"], reply.header["sealable"]
-                    pause_s = 0.02 if self._stop_hub else 1
+                    pause_s = 0.02 if self._stop_hub else 2
                 self._news.wait(pause_s)
                 self._news.clear()

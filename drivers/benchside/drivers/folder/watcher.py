@@ -13,6 +13,7 @@ from benchside.drivers.folder.scanner import Remounted, Scanner
 from benchside.drivers.folder.settings import FolderSettings
 from benchside.drivers.folder.writers import being_written
 from benchside.streams import Outlet
+from benchside.streams.memory import return_freed_memory
 
 POLL_S = 0.05
 IDLE_POLL_S = 0.15  # While no file is waiting.
@@ -46,11 +47,13 @@ class Watcher:
 
     def poll(self) -> bool:
         """Waits a moment and looks at the folder. Returns False when the driver should finish."""
-        pause_s = POLL_S if self._new or self._old or self._old_waiting else IDLE_POLL_S
+        pause_s = POLL_S if (was_busy := self._is_busy()) else IDLE_POLL_S
         if not self._out.wait(max(0.0, self._polled_at + pause_s - time.perf_counter())):
             return False
         self._began_at = time.perf_counter()
         self._drop_done()
+        if was_busy and not self._is_busy():
+            return_freed_memory()
         try:
             self._scanner, changed = self._scan()
         except OSError as error:
@@ -92,6 +95,9 @@ class Watcher:
             if time.perf_counter() > deadline or self._out.stop.is_set():
                 self._polled_at = 0.0
                 return
+
+    def _is_busy(self) -> bool:
+        return bool(self._new or self._old or self._old_waiting)
 
     def _rests(self, arrival: Arrival) -> bool:
         # A writer that has paused before may only be pausing again.

@@ -32,7 +32,7 @@ class RunContext:
         self.rows = 0
         self.drafting = False
         self._read_whole: dict[str, int] = {}
-        self._was_quiet = False  # The log lacks the last report, which a stored result may repeat.
+        self._logged = ""
 
     def layout(self, stream: str) -> Layout:
         layout = next((segment.layout for _, segment in self._corresponding(stream)), Layout())
@@ -91,11 +91,13 @@ class RunContext:
         return False
 
     def report(self, message: str, *, quiet: bool = False) -> None:
-        if self.out and (message != self.out.detail or self._was_quiet):
-            self.out.report("working", message)
-            self._was_quiet = quiet or self.drafting
-            if not self._was_quiet and self._warned(message) not in self.out.ledger:
-                log.info("%s: %s%s", self.name, self.subject, message)
+        if self.out is None:
+            return
+        self.out.report("working", message)
+        is_told = message == self._logged or self._warned(message) in self.out.ledger
+        if not (quiet or self.drafting or is_told):
+            log.info("%s: %s%s", self.name, self.subject, message)
+            self._logged = message
 
     def warn(self, kind: str, message: str) -> None:
         key = self._warned(message)
