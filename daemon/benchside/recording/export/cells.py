@@ -25,8 +25,12 @@ def _cells(values: Array) -> list[str]:
     if values.dtype.kind == "M":
         return list(np.datetime_as_string(values, timezone="UTC").tolist())
     # orjson writes the shortest text that gives the number back, many times as fast as NumPy.
-    text = orjson.dumps(np.ascontiguousarray(flat), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    rows = text[2:-2].replace("null", "").split("],[")
+    is_single = flat.shape[1] == 1
+    numbers = np.ascontiguousarray(flat[:, 0] if is_single else flat)
+    text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
+    if "n" in text:  # One character is found far sooner than several.
+        text = text.replace("null", "")
+    rows = text.split(",") if is_single else [row[:-2] for row in f"{text},".split("[")[1:]]
     for row in np.flatnonzero(np.isinf(flat).any(axis=1)):
         cells = map(INFINITIES.get, flat[row].tolist(), rows[row].split(","))
         rows[row] = ",".join(cells)

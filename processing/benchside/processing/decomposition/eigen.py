@@ -6,6 +6,7 @@ SciPy has such solvers, but takes longer to import than a usual map takes to ana
 import numpy as np
 
 from benchside.streams import Array
+from benchside.streams.compiled import compiled
 
 DENSE_SIZE = 100  # Above this, Lanczos finds a few eigenvectors much sooner than LAPACK.
 TOLERANCE = 1e-11  # Of an eigenvector's residual, relative to its eigenvalue.
@@ -27,7 +28,8 @@ def nipals(matrix: Array, count: int) -> tuple[Array, Array]:
     for i in range(count):
         vector = rng.normal(size=len(matrix))
         for _ in range(2000):
-            previous, vector = vector, _deflated(matrix @ vector, vectors)
+            previous, vector = vector, matrix @ vector
+            _deflate(vector, vectors)
             values[i] = np.linalg.norm(vector)
             vector /= values[i] or 1
             if np.linalg.norm(vector - previous) < 1e-10:
@@ -73,15 +75,23 @@ class _Krylov:
     def grow(self, steps: int) -> None:
         for step in range(self.size, min(self.size + steps, len(self._matrix))):
             if np.linalg.norm(self.lead) <= ROUNDING:
-                self.lead = _deflated(self._rng.normal(size=len(self.lead)), self.basis[:step])
+                self.lead = self._rng.normal(size=len(self.lead))
+                _deflate(self.lead, self.basis[:step])
             self.basis[step], self.size = self.lead / np.linalg.norm(self.lead), step + 1
-            product = self._matrix @ self.basis[step] / self.scale
-            self.projected[step, : self.size] = self.basis[: self.size] @ product
-            self.lead = _deflated(product, self.basis[: self.size])
+            self.lead = self._matrix @ self.basis[step] / self.scale
+            self.projected[step, : self.size] = _deflate(self.lead, self.basis[: self.size])
 
 
-def _deflated(vector: Array, basis: Array) -> Array:
-    """Twice, since of a vector that lies nearly within the basis, once leaves only rounding."""
-    for _ in range(2):
-        vector -= (basis @ vector) @ basis
-    return vector
+@compiled
+def _deflate(vector: Array, basis: Array) -> Array:
+    """Takes from `vector` its part along each row of `basis`, and returns how large they were."""
+    parts = np.zeros(len(basis))
+    for _ in range(2):  # Of a vector that lies nearly within the basis, once leaves only rounding.
+        for row in range(len(basis)):
+            part = 0.0
+            for c in range(len(vector)):
+                part += basis[row, c] * vector[c]
+            for c in range(len(vector)):
+                vector[c] -= part * basis[row, c]
+            parts[row] += part
+    return parts
