@@ -56,9 +56,8 @@ def jade(white: Array) -> Array:
 
 def fourth_moments(white: Array) -> Array:
     """Summed over the rows, with a row and a column for each pair of channels."""
-    sums = np.zeros((white.shape[1],) * 4)
-    _add_moments(np.ascontiguousarray(white.T, float), sums)
-    return np.asarray(sums.take(_tables(white.shape[1])[0]))
+    sums = _pair_products(np.ascontiguousarray(white.T, float))
+    return np.asarray(sums[_tables(white.shape[1])[0]])
 
 
 def jade_of_moments(moments: Array) -> Array:
@@ -69,13 +68,13 @@ def jade_of_moments(moments: Array) -> Array:
 
 
 @functools.lru_cache(maxsize=4)
-def _tables(size: int) -> tuple[Array, Array]:
-    """Where each moment is among those with rising indices, and its value for a Gaussian."""
-    shape, flat = (size,) * 4, (size**2, size**2)
-    rising = np.ravel_multi_index(tuple(np.sort(np.indices(shape), axis=0)), shape)
+def _tables(size: int) -> tuple[tuple[Array, Array], Array]:
+    """Where each moment is among the products of pairs, and its value for a Gaussian."""
+    flat = (size**2, size**2)
+    i, j, k, m = np.sort(np.indices((size,) * 4), axis=0).reshape(4, *flat)
     pairs = np.multiply.outer(np.eye(size), np.eye(size))
     gaussian = pairs + pairs.transpose(0, 2, 1, 3) + pairs.transpose(0, 2, 3, 1)
-    return np.reshape(rising, flat), gaussian.reshape(flat)
+    return (m * (m + 1) // 2 + k, j * (j + 1) // 2 + i), gaussian.reshape(flat)
 
 
 def fastica(white: Array) -> Array:
@@ -139,10 +138,11 @@ def _transpose(rows: Array, origin: Array, chunk: Array) -> int:
 
 
 @compiled
-def _add_moments(channels: Array, sums: Array) -> None:
-    """Fills in those whose indices rise, a cacheful of rows at a time."""
+def _pair_products(channels: Array) -> Array:
+    """Right where the column's two channels come before the row's, which gives each moment once."""
     size, rows = channels.shape
-    pairs = np.empty((size * (size + 1) // 2, CHUNK_ROWS))  # Of i and j at j (j + 1) / 2 + i.
+    width = size * (size + 1) // 2 + 2  # Three columns are done at once, for fewer loads.
+    pairs, sums = np.zeros((width, CHUNK_ROWS)), np.zeros((width, width))
     for start in range(0, rows, CHUNK_ROWS):
         length = min(rows - start, CHUNK_ROWS)
         for m in range(size):
@@ -151,12 +151,16 @@ def _add_moments(channels: Array, sums: Array) -> None:
                 for row in range(length):
                     at = np.uint64(start + row)
                     pairs[last, row] = channels[k, at] * channels[m, at]
-                for j in range(k + 1):
-                    for i in range(j + 1):
-                        first, total = j * (j + 1) // 2 + i, 0.0
-                        for row in range(length):
-                            total += pairs[first, row] * pairs[last, row]
-                        sums[i, j, k, m] += total
+                for first in range(0, (k + 1) * (k + 2) // 2, 3):
+                    a = b = c = 0.0
+                    for row in range(length):
+                        a += pairs[last, row] * pairs[first, row]
+                        b += pairs[last, row] * pairs[first + 1, row]
+                        c += pairs[last, row] * pairs[first + 2, row]
+                    sums[last, first] += a
+                    sums[last, first + 1] += b
+                    sums[last, first + 2] += c
+    return sums
 
 
 @compiled
