@@ -1,6 +1,7 @@
 """Times Benchside beside its peers: python -m benchmarks [NAME...]. Prints Markdown tables."""
 
 import importlib
+import os
 import subprocess
 import sys
 
@@ -34,6 +35,7 @@ def print_table(name):
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or a process is timed compiling its imports.
     names = sys.argv[1:] or NAMES
     if unknown := set(names) - set(NAMES):
         sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
