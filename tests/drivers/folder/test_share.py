@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -84,6 +85,7 @@ def test_no_file_is_lost_or_taken_twice_and_the_operator_is_told(rig, share):
     # The very first start finds a bare mount point, and the share then brings years of files.
     share.save("old.png")
     os.utime(share.server / "old.png", (1e9, 1e9))
+    time.sleep(0.1)  # A file that came within a clock tick of the start counts as new.
     rig.start(CONFIGURATION)
     share.mount()
     saved, before_restart = ["0.png"], 0
